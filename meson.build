@@ -1,0 +1,31 @@
+project(
+  'weft',
+  'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu17', 'buildtype=debugoptimized', 'warning_level=2'],
+)
+
+compiler = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DWEFT_VERSION="@0@"'.format(meson.project_version()),
+  '-Wshadow',
+  '-Wmissing-prototypes',
+  '-Wno-missing-field-initializers',
+  language: 'c',
+)
+
+# Each folder is a library that sees only the folders before it.
+source_root = include_directories('src')
+subdir('src/base')
+subdir('src/symbols')
+subdir('src/recording')
+subdir('src/ingest')
+subdir('src/collect')
+subdir('src/model')
+subdir('src/query')
+subdir('src/output')
+subdir('src/cli')
+subdir('tests/unit')

@@ -1,0 +1,32 @@
+#include "base/text.h"
+
+#include <glib.h>
+#include <stdbool.h>
+
+static bool is_safe(gunichar character)
+{
+    if (!g_unichar_validate(character))
+        return false;
+    GUnicodeType type = g_unichar_type(character);
+    return type != G_UNICODE_CONTROL && type != G_UNICODE_FORMAT &&
+           type != G_UNICODE_LINE_SEPARATOR && type != G_UNICODE_PARAGRAPH_SEPARATOR;
+}
+
+char *text_printable(const char *bytes)
+{
+    GString *text = g_string_new(NULL);
+    while (*bytes) {
+        if (g_ascii_isprint(*bytes)) {
+            g_string_append_c(text, *bytes++);
+        } else if (is_safe(g_utf8_get_char_validated(bytes, -1))) {
+            const char *next = g_utf8_next_char(bytes);
+            g_string_append_len(text, bytes, next - bytes);
+            bytes = next;
+        } else if (*bytes == '\n' || *bytes == '\t') {
+            g_string_append(text, *bytes++ == '\n' ? "\\n" : "\\t");
+        } else {
+            g_string_append_printf(text, "\\x%02x", (unsigned char)*bytes++);
+        }
+    }
+    return g_string_free(text, false);
+}

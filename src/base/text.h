@@ -1,0 +1,6 @@
+/* Names from a program or a recording are arbitrary bytes. This makes them safe to show. */
+#pragma once
+
+/* A new UTF-8 string in which invalid bytes, control characters and characters that reorder text
+ * are visible escapes such as \n and \x1b. Free it with g_free. */
+char *text_printable(const char *bytes);

@@ -1,0 +1,15 @@
+cmocka = dependency('cmocka', required: false, disabler: true)
+
+# name: the folders that test_NAME.c needs
+unit_tests = {
+}
+
+foreach name, dependencies : unit_tests
+  program = executable(
+    'test_' + name,
+    'test_' + name + '.c',
+    dependencies: [cmocka, dependencies],
+    build_by_default: false,
+  )
+  test(name, program, protocol: 'tap', env: {'CMOCKA_MESSAGE_OUTPUT': 'TAP'}, timeout: 120)
+endforeach
