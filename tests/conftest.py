@@ -1,0 +1,72 @@
+"""Fixtures for the end-to-end tests. Plain helpers are in support.py."""
+
+import functools
+import os
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+import support  # noqa: E402 (imported after the line above, so that its asserts explain themselves)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def environment(tmp_path_factory):
+    """Keeps the user's cache, terminal settings and sudo out of every test."""
+    if not support.WEFT.is_file():
+        pytest.exit(f"{support.WEFT} does not exist: run scripts/build or set $WEFT", 2)
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("SUDO_UID", "SUDO_GID", "SUDO_USER", "DEBUGINFOD_URLS", "NO_COLOR", "COLUMNS"):
+            patch.delenv(name, raising=False)
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("LC_ALL", "C.UTF-8")
+        for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS"):
+            patch.setenv(name, f"halt_on_error=1:exitcode={support.SANITIZER_STATUS}", prepend=":")
+        yield
+
+
+@pytest.fixture(scope="session")
+def collector(environment, tmp_path_factory):
+    """Skips a test that records, unless the kernel collector works here."""
+    if os.geteuid() != 0:
+        pytest.skip("the kernel collector needs root")
+    if not Path("/sys/kernel/btf/vmlinux").exists():
+        pytest.skip("the kernel collector needs a kernel with BTF")
+    path = tmp_path_factory.mktemp("probe") / "true.weft"
+    probe = support.weft("record", "-q", "-o", path, "--", "true", status=None)
+    if probe.returncode == 125:
+        support.unavailable(f"the kernel collector cannot start: {probe.stderr}")
+    assert probe.returncode == 0, probe.stderr
+
+
+@pytest.fixture(scope="session")
+def build(tmp_path_factory):
+    """build("shares.c", "-O0", compiler="clang") compiles a workload, once a session.
+
+    The result is shared, so copy it before changing it. It is named after its source, or `name`.
+    """
+
+    @functools.cache
+    def build_once(source, *flags, compiler="gcc", name=None):
+        output = tmp_path_factory.mktemp("build") / (name or Path(source).stem)
+        return support.compile_to(output, source, *flags, compiler=compiler)
+
+    return build_once
+
+
+@pytest.fixture(scope="session")
+def record(collector, tmp_path_factory):
+    """record(program, argument, options=["--rate", 999], status=3) gives a support.Recording.
+
+    `under` is a command that Weft itself runs under. Other keywords go to support.run.
+    """
+
+    def record_command(*command, options=(), under=(), **run_options):
+        folder = tmp_path_factory.mktemp("recording")
+        path = folder / "run.weft"
+        run_options.setdefault("cwd", folder)
+        recorder = [*under, support.WEFT, "record", "-o", path, *options]
+        return support.Recording(path, support.run(*recorder, "--", *command, **run_options))
+
+    return record_command
