@@ -1,0 +1,175 @@
+#include "recording/writer.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <xxhash.h>
+#include <zstd.h>
+
+#include "base/cleanup.h"
+#include "base/error.h"
+#include "recording/table_encoder.h"
+
+enum {
+    /* Chunks of this size compress as well as larger ones, and their rows fit a reader's cache. */
+    ROWS_PER_CHUNK = 16384,
+    TEXT_BYTES_PER_CHUNK = 1 << 20,
+    /* The recorder's time is taken from the program, and higher levels gain only a few percent. */
+    COMPRESSION_LEVEL = 1,
+    /* A column this long repays an entropy table of its own, which a new zstd block gives it. */
+    OWN_BLOCK_BYTES = 512,
+};
+
+struct recording_writer {
+    GMutex mutex;
+    int fd;
+    char *name;
+    atomic_int error_number;
+};
+
+struct recording_batch {
+    struct recording_writer *writer;
+    struct table_encoder encoders[TABLE_LIMIT];
+    uint32_t last_symbol_location;
+    ZSTD_CCtx *compressor;
+    struct column_buffer directory;
+    GByteArray *output;
+};
+
+static void write_all(struct recording_writer *writer, const uint8_t *data, size_t size)
+{
+    g_mutex_lock(&writer->mutex);
+    while (size > 0 && writer->error_number == 0) {
+        ssize_t written = write(writer->fd, data, size);
+        if (written >= 0) {
+            data += written;
+            size -= (size_t)written;
+        } else if (errno != EINTR) {
+            writer->error_number = errno;
+        }
+    }
+    g_mutex_unlock(&writer->mutex);
+}
+
+static void store_number(uint8_t *destination, uint64_t value, size_t size)
+{
+    uint64_t little_endian = htole64(value);
+    memcpy(destination, &little_endian, size);
+}
+
+struct recording_writer *recording_writer_create(int fd, const char *name)
+{
+    struct recording_writer *writer = g_new0(struct recording_writer, 1);
+    g_mutex_init(&writer->mutex);
+    writer->fd = fd;
+    writer->name = g_strdup(name);
+    uint8_t header[FILE_HEADER_SIZE] = FILE_MAGIC;
+    store_number(header + FILE_MAGIC_SIZE, FORMAT_VERSION, 4);
+    write_all(writer, header, sizeof header);
+    return writer;
+}
+
+void recording_writer_destroy(struct recording_writer *writer)
+{
+    close_fd(&writer->fd);
+    g_mutex_clear(&writer->mutex);
+    g_free(writer->name);
+    g_free(writer);
+}
+
+bool recording_writer_check(struct recording_writer *writer, GError **error)
+{
+    return writer->error_number == 0 ||
+           error_set_system(error, writer->error_number, "cannot write %s", writer->name);
+}
+
+struct recording_batch *recording_batch_create(struct recording_writer *writer)
+{
+    struct recording_batch *batch = g_new0(struct recording_batch, 1);
+    batch->writer = writer;
+    for (enum table table = TABLE_RUN; table < TABLE_LIMIT; table++)
+        table_encoder_init(&batch->encoders[table], table);
+    batch->compressor = ZSTD_createCCtx();
+    ZSTD_CCtx_setParameter(batch->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
+    batch->output = g_byte_array_new();
+    return batch;
+}
+
+void recording_batch_destroy(struct recording_batch *batch)
+{
+    recording_batch_flush(batch);
+    for (enum table table = TABLE_RUN; table < TABLE_LIMIT; table++)
+        table_encoder_deinit(&batch->encoders[table]);
+    ZSTD_freeCCtx(batch->compressor);
+    g_free(batch->directory.data);
+    g_byte_array_unref(batch->output);
+    g_free(batch);
+}
+
+/* The output has room for the worst case, so one call takes all of the input. */
+static void compress(struct recording_batch *batch, ZSTD_outBuffer *output,
+                     const struct column_buffer *column, ZSTD_EndDirective directive)
+{
+    ZSTD_inBuffer input = {column->data, column->size, 0};
+    size_t result = ZSTD_compressStream2(batch->compressor, output, &input, directive);
+    if (ZSTD_isError(result))
+        batch->writer->error_number = ENOMEM;
+}
+
+static void append_chunk(struct recording_batch *batch, const struct table_encoder *encoder)
+{
+    size_t column_count = table_schemas[encoder->table].column_count;
+    table_encoder_describe(encoder, &batch->directory);
+    size_t plain_size = batch->directory.size;
+    size_t bound = ZSTD_compressBound(plain_size);
+    for (size_t i = 0; i < column_count; i++) {
+        plain_size += encoder->columns[i].size;
+        bound += ZSTD_compressBound(encoder->columns[i].size);
+    }
+
+    guint start = batch->output->len;
+    g_byte_array_set_size(batch->output, start + CHUNK_HEADER_SIZE + bound);
+    uint8_t *header = batch->output->data + start;
+    ZSTD_outBuffer output = {header + CHUNK_HEADER_SIZE, bound, 0};
+    ZSTD_CCtx_setPledgedSrcSize(batch->compressor, plain_size);
+    compress(batch, &output, &batch->directory, ZSTD_e_continue);
+    for (size_t i = 0; i + 1 < column_count; i++) {
+        const struct column_buffer *column = &encoder->columns[i];
+        compress(batch, &output, column,
+                 column->size >= OWN_BLOCK_BYTES ? ZSTD_e_flush : ZSTD_e_continue);
+    }
+    compress(batch, &output, &encoder->columns[column_count - 1], ZSTD_e_end);
+
+    store_number(header, encoder->table, 4);
+    store_number(header + 4, output.pos, 4);
+    store_number(header + 8, plain_size, 4);
+    store_number(header + 12, XXH3_64bits(output.dst, output.pos), 8);
+    store_number(header + CHUNK_CHECKED_SIZE, XXH3_64bits(header, CHUNK_CHECKED_SIZE), 4);
+    g_byte_array_set_size(batch->output, start + CHUNK_HEADER_SIZE + output.pos);
+}
+
+void recording_batch_flush(struct recording_batch *batch)
+{
+    for (enum table table = TABLE_RUN; table < TABLE_LIMIT; table++) {
+        if (batch->encoders[table].row_count > 0)
+            append_chunk(batch, &batch->encoders[table]);
+        table_encoder_reset(&batch->encoders[table]);
+    }
+    write_all(batch->writer, batch->output->data, batch->output->len);
+    g_byte_array_set_size(batch->output, 0);
+}
+
+void recording_batch_add(struct recording_batch *batch, enum table table, const void *row)
+{
+    struct table_encoder *encoder = &batch->encoders[table];
+    bool full = encoder->row_count >= ROWS_PER_CHUNK || encoder->text_size >= TEXT_BYTES_PER_CHUNK;
+    if (table == TABLE_SYMBOLS) {
+        const struct symbol_record *symbol = row;
+        full = full && symbol->location != batch->last_symbol_location;
+        batch->last_symbol_location = symbol->location;
+    }
+    if (full)
+        recording_batch_flush(batch);
+    table_encoder_add(encoder, row);
+}
