@@ -15,6 +15,14 @@ die() {
     exit 1
 }
 
+# quietly COMMAND...: shows the output only of a failure, and in one piece.
+quietly() {
+    local output
+    output=$("$@" 2>&1) && return
+    printf '%s\n' "$output"
+    return 1
+}
+
 # as_root COMMAND...
 as_root() {
     if ((EUID == 0)); then
@@ -30,9 +38,19 @@ as_root() {
 configure() {
     local folder=$1
     shift
-    if [[ ! -e $folder/build.ninja ]]; then
-        meson setup "$folder" "$@"
-    elif (($#)); then
-        meson configure "$folder" "$@"
+    local options=("-Dwerror=${WEFT_WERROR:-false}" "$@")
+    if [[ -e $folder/build.ninja ]]; then
+        meson configure "$folder" "${options[@]}"
+    else
+        meson setup "$folder" "${options[@]}"
     fi
+}
+
+# build FOLDER [MESON_OPTION...]: leaves the program at FOLDER/weft.
+build() {
+    say "Building $1/weft"
+    quietly configure "$@"
+    ninja -C "$1"
+    # Not a symbolic link, which setcap would refuse.
+    ln --force "$1/src/cli/weft" "$1/weft"
 }
