@@ -63,12 +63,12 @@ def pigz(folder: Path, scale: float) -> Command:
     # About 1 MB: far more than deflate's window of 32 KB, so repeats of it look like new text.
     block = " ".join(generator.choices(words, k=150_000))
     text = folder / "text"
-    text.write_text(block * scaled(150, scale))
+    text.write_text(block * scaled(200, scale))
     return ["pigz", "-p2", "-c", text]
 
 
 def make(folder: Path, scale: float) -> Command:
-    for number in range(scaled(400, scale)):
+    for number in range(scaled(300, scale)):
         (folder / f"unit_{number}.c").write_text(SOURCE_TEMPLATE.format(number=number))
     (folder / "Makefile").write_text(MAKEFILE)
     return ["make", "--silent", f"-j{CPU_COUNT}", "-f", folder / "Makefile", f"VPATH={folder}"]
