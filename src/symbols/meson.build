@@ -1,0 +1,56 @@
+libelf = dependency('libelf')
+libdw = dependency('libdw', version: '>= 0.188')
+
+subdir('unwind')
+
+symbols_dependencies = [
+  base,
+  libelf,
+  libdw,
+  xxhash,
+  dependency('libzstd'),
+  dependency('zlib'),
+  dependency('liblzma'),
+  # Its header only: the library is loaded when it is asked for.
+  dependency('libdebuginfod').partial_dependency(compile_args: true),
+  compiler.find_library('iberty', has_headers: 'libiberty/demangle.h'),
+  compiler.find_library('Zydis', has_headers: 'Zydis/Zydis.h'),
+]
+
+symbols_sources = files(
+  'answers.c',
+  'cache.c',
+  'code_index.c',
+  'code_map.c',
+  'debug_search.c',
+  'debuginfod.c',
+  'demangle.c',
+  'disassembly.c',
+  'dwarf/debug_info.c',
+  'dwarf/identity.c',
+  'dwarf/line_header.c',
+  'dwarf/line_table.c',
+  'dwarf/package.c',
+  'dwarf/sections.c',
+  'dwarf/source_path.c',
+  'dwarf/split.c',
+  'dwarf/unit.c',
+  'dwarf/walk.c',
+  'eh_frame.c',
+  'elf_file.c',
+  'environment.c',
+  'plt.c',
+  'range_table.c',
+  'string_table.c',
+  'symbol_table.c',
+  'symbolizer.c',
+)
+
+symbols = declare_dependency(
+  link_with: static_library(
+    'symbols',
+    symbols_sources + unwind_sources,
+    dependencies: symbols_dependencies,
+  ),
+  dependencies: symbols_dependencies,
+)

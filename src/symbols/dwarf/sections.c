@@ -1,0 +1,234 @@
+#include "symbols/dwarf/sections.h"
+
+#include "symbols/cache.h"
+#include "symbols/cursor_extras.h"
+
+#include <inttypes.h>
+#include <sys/mman.h>
+#include <zlib.h>
+#include <zstd.h>
+
+/* ELFCOMPRESS_ZSTD, which elf.h has only since glibc 2.37. */
+#define COMPRESSION_ZSTD 2
+/* Offsets in 32-bit DWARF end here. A larger size is damage. */
+#define MAXIMUM_SECTION_BYTES UINT32_MAX
+/* Inflating or indexing this much takes a millisecond or two: as long as using the cache does. */
+#define SLOW_SECTION_BYTES (256 << 10)
+/* Inflating this much takes a tenth of a second or more. */
+#define ANNOUNCED_SECTION_BYTES (32 << 20)
+
+#define SECTION_NAME_BYTES (1 + sizeof ".debug_str_offsets.dwo")
+
+static const char *const section_names[DEBUG_SECTION_COUNT] = {
+    [DEBUG_INFO] = "debug_info",
+    [DEBUG_ABBREV] = "debug_abbrev",
+    [DEBUG_ADDR] = "debug_addr",
+    [DEBUG_ARANGES] = "debug_aranges",
+    [DEBUG_CU_INDEX] = "debug_cu_index",
+    [DEBUG_LINE] = "debug_line",
+    [DEBUG_LINE_STR] = "debug_line_str",
+    [DEBUG_RANGES] = "debug_ranges",
+    [DEBUG_RNGLISTS] = "debug_rnglists",
+    [DEBUG_STR] = "debug_str",
+    [DEBUG_STR_OFFSETS] = "debug_str_offsets",
+};
+
+struct stored_section {
+    struct cursor bytes;
+    bool is_compressed;
+    uint32_t compression;
+    uint64_t size; /* once inflated */
+};
+
+/* Accepts .debug_NAME, the older compressed .zdebug_NAME, and either with ".dwo". */
+static bool has_name(const struct elf_section *section, const char *wanted)
+{
+    const char *name = section->name;
+    if (name[0] != '.')
+        return false;
+    name += name[1] == 'z' ? 2 : 1;
+    return g_str_has_prefix(name, wanted) &&
+           (name[strlen(wanted)] == '\0' || strcmp(name + strlen(wanted), ".dwo") == 0);
+}
+
+static struct stored_section describe(const struct elf_file *file,
+                                      const struct elf_section *section)
+{
+    struct stored_section stored = {section->contents, .size = cursor_left(&section->contents)};
+    GElf_Chdr header;
+    if ((section->header.sh_flags & SHF_COMPRESSED) && gelf_getchdr(section->handle, &header)) {
+        cursor_bytes(&stored.bytes, gelf_fsize(file->elf, ELF_T_CHDR, 1, EV_CURRENT));
+        stored.is_compressed = true;
+        stored.compression = header.ch_type;
+        stored.size = header.ch_size;
+    } else if (section->name[1] == 'z') {
+        cursor_bytes(&stored.bytes, strlen("ZLIB"));
+        stored.is_compressed = true;
+        stored.compression = ELFCOMPRESS_ZLIB;
+        stored.size = __builtin_bswap64(cursor_number(&stored.bytes, sizeof stored.size));
+    }
+    return stored;
+}
+
+/* The last of that name: in a .dwo, sections with one type each precede the one with the code. */
+static struct stored_section find_section(const struct elf_file *file, enum debug_section kind)
+{
+    struct stored_section found = {0};
+    for (struct elf_section section = {0}; elf_file_next_section(file, &section);) {
+        if (has_name(&section, section_names[kind]) && cursor_left(&section.contents) > 0)
+            found = describe(file, &section);
+    }
+    return found;
+}
+
+bool has_debug_sections(const struct elf_file *file)
+{
+    return find_section(file, DEBUG_INFO).size > 0;
+}
+
+bool debug_sections_are_slow(const struct elf_file *file)
+{
+    return find_section(file, DEBUG_INFO).size >= SLOW_SECTION_BYTES;
+}
+
+static GBytes *inflate_section(const struct stored_section *stored)
+{
+    g_autofree uint8_t *buffer =
+        stored->size <= MAXIMUM_SECTION_BYTES ? g_try_malloc(stored->size) : NULL;
+    if (!buffer)
+        return NULL;
+    const uint8_t *input = stored->bytes.position;
+    size_t input_size = cursor_left(&stored->bytes);
+    uLongf size = stored->size;
+    if (stored->compression == COMPRESSION_ZSTD)
+        size = ZSTD_decompress(buffer, size, input, input_size);
+    else if (stored->compression != ELFCOMPRESS_ZLIB ||
+             uncompress(buffer, &size, input, input_size) != Z_OK)
+        return NULL;
+    return size == stored->size ? g_bytes_new_take(g_steal_pointer(&buffer), size) : NULL;
+}
+
+/* The cached copy serves even the run that makes it: of a mapped file only the part that is read
+ * takes up memory. */
+static GBytes *inflate_through_cache(const struct stored_section *stored,
+                                     const struct elf_file *file, enum debug_section kind,
+                                     const struct environment *environment, bool *is_mapped)
+{
+    bool pays = file->build_id && stored->size >= SLOW_SECTION_BYTES;
+    const char *directory = pays ? environment->options.cache_directory : NULL;
+    g_autofree char *name = g_strdup_printf("%s-%016" PRIx64 ".%s", file->build_id ?: "",
+                                            elf_file_stamp(file), section_names[kind]);
+    GBytes *cached = cache_load(directory, name);
+    if (!cached) {
+        if (stored->size >= ANNOUNCED_SECTION_BYTES)
+            environment_progress(environment, "unpacking debug information for %s",
+                                 environment->module);
+        g_autoptr(GBytes) inflated = inflate_section(stored);
+        if (!inflated)
+            return NULL;
+        cache_save(directory, name, inflated);
+        cached = cache_load(directory, name);
+        if (!cached)
+            return g_steal_pointer(&inflated);
+    }
+    *is_mapped = true;
+    return cached;
+}
+
+/* libdw trusts that the last string of a section ends inside it. */
+static void drop_unterminated_string(struct cursor *strings)
+{
+    while (cursor_left(strings) > 0 && strings->end[-1] != '\0')
+        strings->end--;
+}
+
+void debug_sections_read(struct debug_sections *sections, const struct elf_file *file,
+                         struct environment *environment)
+{
+    for (enum debug_section kind = 0; kind < DEBUG_SECTION_COUNT; kind++) {
+        struct stored_section stored = find_section(file, kind);
+        if (!stored.is_compressed) {
+            sections->bytes[kind] = stored.bytes;
+            continue;
+        }
+        GBytes *inflated =
+            inflate_through_cache(&stored, file, kind, environment, &sections->is_mapped[kind]);
+        sections->inflated[kind] = inflated;
+        if (inflated)
+            sections->bytes[kind] =
+                cursor_over(g_bytes_get_data(inflated, NULL), g_bytes_get_size(inflated));
+        else
+            environment_warn(environment,
+                             "cannot decompress .%s of %s, so lines and inlined functions may be "
+                             "missing; build it again without compressed debug sections",
+                             section_names[kind], file->path);
+    }
+    drop_unterminated_string(&sections->bytes[DEBUG_STR]);
+    drop_unterminated_string(&sections->bytes[DEBUG_LINE_STR]);
+}
+
+static bool add_section(Elf *container, uint32_t type, size_t name_offset, struct cursor bytes)
+{
+    Elf_Scn *section = elf_newscn(container);
+    Elf_Data *data = elf_newdata(section);
+    if (!data)
+        return false;
+    data->d_buf = (void *)bytes.position;
+    data->d_size = cursor_left(&bytes);
+    GElf_Shdr header = {.sh_name = name_offset, .sh_type = type, .sh_size = data->d_size};
+    return gelf_update_shdr(section, &header);
+}
+
+/* An ELF file that exists only as libelf's description of it, so that no bytes are copied. */
+static bool fill_container(struct debug_sections *sections, const struct elf_file *file,
+                           bool is_split)
+{
+    GElf_Ehdr header = file->header;
+    header.e_shnum = 0;
+    header.e_phnum = 0;
+    header.e_shstrndx = 1;
+    sections->container = elf_clone(file->elf, ELF_C_EMPTY);
+    sections->names = g_malloc0(DEBUG_SECTION_COUNT * SECTION_NAME_BYTES);
+    if (!gelf_newehdr(sections->container, gelf_getclass(file->elf)) ||
+        !gelf_update_ehdr(sections->container, &header) ||
+        !add_section(sections->container, SHT_STRTAB, 0,
+                     cursor_over(sections->names, DEBUG_SECTION_COUNT * SECTION_NAME_BYTES)))
+        return false;
+
+    for (size_t kind = 0; kind < DEBUG_SECTION_COUNT; kind++) {
+        size_t name_offset = kind * SECTION_NAME_BYTES + 1;
+        g_snprintf(sections->names + name_offset, SECTION_NAME_BYTES - 1, ".%s%s",
+                   section_names[kind], is_split ? ".dwo" : "");
+        if (cursor_left(&sections->bytes[kind]) > 0 &&
+            !add_section(sections->container, SHT_PROGBITS, name_offset, sections->bytes[kind]))
+            return false;
+    }
+    return true;
+}
+
+bool debug_sections_open(struct debug_sections *sections, const struct elf_file *file,
+                         bool is_split)
+{
+    if (fill_container(sections, file, is_split))
+        sections->dwarf = dwarf_begin_elf(sections->container, DWARF_C_READ, NULL);
+    return sections->dwarf != NULL;
+}
+
+void debug_sections_deinit(struct debug_sections *sections)
+{
+    dwarf_end(sections->dwarf);
+    elf_end(sections->container);
+    g_free(sections->names);
+    for (size_t kind = 0; kind < DEBUG_SECTION_COUNT; kind++)
+        g_bytes_unref(sections->inflated[kind]);
+    *sections = (struct debug_sections){0};
+}
+
+void debug_sections_release_pages(const struct debug_sections *sections)
+{
+    for (size_t kind = 0; kind < DEBUG_SECTION_COUNT; kind++) {
+        const struct cursor *bytes = &sections->bytes[kind];
+        if (sections->is_mapped[kind])
+            madvise((void *)bytes->position, cursor_left(bytes), MADV_DONTNEED);
+    }
+}
