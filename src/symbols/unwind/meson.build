@@ -1,1 +1,1 @@
-unwind_sources = []
+unwind_sources = files('binary.c', 'cfi.c', 'expression.c', 'unwinder.c')

@@ -1,0 +1,34 @@
+/* An ELF file as the unwinder sees it: its segments and its unwind rules. Rules are worked out on
+ * demand and kept, so each address of a file is looked up once however many processes map it.
+ * A binary belongs to one thread. */
+#pragma once
+
+#include <elfutils/libdw.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "symbols/unwind/rule.h"
+
+struct binary;
+
+/* NULL unless `fd` is an ELF file. It must stay open while the binary lives. */
+struct binary *binary_create(int fd);
+void binary_destroy(struct binary *binary);
+
+/* The size of the build id, which is 0 when there is none. */
+size_t binary_build_id(const struct binary *binary, const uint8_t **build_id);
+/* The file's own virtual address for a byte of it; false if no segment holds that byte. */
+bool binary_address_of(const struct binary *binary, uint64_t file_offset, uint64_t *address);
+
+struct unwind_rule binary_rule(struct binary *binary, uint64_t address);
+/* The call frame information behind the rule, to be freed with free; NULL if there is none. */
+Dwarf_Frame *binary_row(struct binary *binary, uint64_t address);
+
+/* For code that has no unwind information by design, such as a JIT's. */
+static inline struct unwind_rule frame_pointer_rule(void)
+{
+    return (struct unwind_rule){.anchor_offset = 16,
+                                .frame_pointer_offset = -16,
+                                .return_offset = -8,
+                                .flags = RULE_FROM_FRAME_POINTER};
+}

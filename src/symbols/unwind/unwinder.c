@@ -1,0 +1,111 @@
+#include "symbols/unwind/unwinder.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "symbols/unwind/cfi.h"
+
+static bool read_word(const void *context, uint64_t address, uint64_t *value)
+{
+    const struct stack_copy *copy = context;
+    uint64_t offset = address - copy->address;
+    if (offset >= copy->size || copy->size - offset < sizeof *value)
+        return false;
+    memcpy(value, copy->bytes + offset, sizeof *value);
+    return true;
+}
+
+static struct unwind_rule rule_at(const struct code_place *place)
+{
+    if (place->binary)
+        return binary_rule(place->binary, place->address);
+    return place->file_missing ? unwind_stop_rule(UNWIND_NO_FILE) : frame_pointer_rule();
+}
+
+static bool end_walk(struct walk *walk, enum walk_end end)
+{
+    walk->end = end;
+    return false;
+}
+
+static bool step_by_rule(struct unwind_rule rule, const struct stack_copy *copy,
+                         struct registers *registers, struct walk *walk)
+{
+    if (rule.flags & RULE_STOP) {
+        walk->stop = (enum unwind_stop)rule.return_offset;
+        return end_walk(walk, WALK_STOPPED);
+    }
+    struct unwind_frame frame = {
+        .stack_pointer = registers->values[REGISTER_STACK_POINTER],
+        .frame_pointer = registers->values[REGISTER_FRAME_POINTER],
+    };
+    uint64_t anchor = unwind_anchor(rule, &frame);
+    struct unwind_slots slots = unwind_slot_addresses(rule, anchor);
+    uint64_t return_address = 0;
+    uint64_t stack_pointer = 0;
+    uint64_t frame_pointer = 0;
+    if (!read_word(copy, slots.return_address, &return_address) ||
+        !read_word(copy, slots.stack_pointer, &stack_pointer) ||
+        !read_word(copy, slots.frame_pointer, &frame_pointer))
+        return end_walk(walk, WALK_PAST_COPY);
+    struct unwind_slots values = {return_address, stack_pointer, frame_pointer};
+    if (!unwind_step(rule, anchor, values, &frame))
+        return end_walk(walk, WALK_LOST);
+
+    registers->known = 0;
+    registers_set(registers, REGISTER_INSTRUCTION_POINTER, frame.code_address);
+    registers_set(registers, REGISTER_STACK_POINTER, frame.stack_pointer);
+    registers_set(registers, REGISTER_FRAME_POINTER, frame.frame_pointer);
+    return true;
+}
+
+/* Keeps track of every register, which only hand-written code and a few prologues need. */
+static bool step_by_row(const struct code_place *place, const struct stack_copy *copy,
+                        struct registers *registers)
+{
+    Dwarf_Frame *row = place->binary ? binary_row(place->binary, place->address) : NULL;
+    struct memory memory = {read_word, copy};
+    struct registers caller = *registers;
+    bool stepped = row && cfi_step(row, &caller, &memory);
+    if (stepped) {
+        uint64_t *resume_address = &caller.values[REGISTER_INSTRUCTION_POINTER];
+        *resume_address = unwind_code_address(*resume_address, cfi_is_signal_frame(row));
+        *registers = caller;
+    }
+    free(row);
+    return stepped;
+}
+
+static void walk_from_start(const struct unwinder *unwinder, const struct stack_copy *copy,
+                            bool track_all_registers, struct walk *walk)
+{
+    struct registers registers = copy->registers;
+    for (bool going = true; going;) {
+        uint64_t address = registers.values[REGISTER_INSTRUCTION_POINTER];
+        struct code_place place;
+        if (walk->count == walk->capacity) {
+            walk->end = WALK_TOO_DEEP;
+            return;
+        }
+        if (!unwinder->find_code(unwinder->context, address, &place)) {
+            walk->end = WALK_LOST;
+            return;
+        }
+        walk->addresses[walk->count++] = address;
+        struct unwind_rule rule = rule_at(&place);
+        if (unwinder->on_rule)
+            unwinder->on_rule(unwinder->context, address, rule);
+        going = (track_all_registers && step_by_row(&place, copy, &registers)) ||
+                step_by_rule(rule, copy, &registers, walk);
+    }
+}
+
+void unwind(const struct unwinder *unwinder, const struct stack_copy *copy, struct walk *walk)
+{
+    size_t first = walk->count;
+    walk_from_start(unwinder, copy, false, walk);
+    if (walk->end == WALK_STOPPED && walk->stop == UNWIND_NEEDS_REGISTERS) {
+        walk->count = first;
+        walk_from_start(unwinder, copy, true, walk);
+    }
+}

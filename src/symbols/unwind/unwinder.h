@@ -1,0 +1,46 @@
+/* Unwinds a copy of a stack. It does no I/O, and a walk that does not reach the thread's entry says
+ * why. */
+#pragma once
+
+#include "symbols/unwind/binary.h"
+#include "symbols/unwind/expression.h"
+
+struct stack_copy {
+    struct registers registers; /* the instruction pointer is that of struct unwind_frame */
+    uint64_t address;           /* of the first byte */
+    const uint8_t *bytes;
+    size_t size;
+};
+
+/* What is at a runtime address. */
+struct code_place {
+    struct binary *binary; /* NULL for code without a readable ELF file */
+    uint64_t address;      /* in the binary */
+    bool file_missing;     /* it has a file, which could not be opened */
+};
+
+struct unwinder {
+    /* False when no code is mapped there. */
+    bool (*find_code)(void *context, uint64_t runtime_address, struct code_place *place);
+    /* Told of each rule that the walk meets. May be NULL. */
+    void (*on_rule)(void *context, uint64_t runtime_address, struct unwind_rule rule);
+    void *context;
+};
+
+enum walk_end {
+    WALK_STOPPED, /* by a stop rule */
+    WALK_TOO_DEEP,
+    WALK_PAST_COPY, /* it needs memory that the copy lacks */
+    WALK_LOST,      /* it led to an address without code, or not up the stack */
+};
+
+struct walk {
+    uint64_t *addresses; /* runtime code addresses, innermost first */
+    size_t capacity;
+    size_t count;
+    enum walk_end end;
+    enum unwind_stop stop; /* with WALK_STOPPED */
+};
+
+/* Appends to `walk`, from the copy's own frame outwards. */
+void unwind(const struct unwinder *unwinder, const struct stack_copy *copy, struct walk *walk);
