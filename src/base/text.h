@@ -4,3 +4,6 @@
 /* A new UTF-8 string in which invalid bytes, control characters and characters that reorder text
  * are visible escapes such as \n and \x1b. Free it with g_free. */
 char *text_printable(const char *bytes);
+
+/* A new string that a shell reads as the one word `word`, quoted only if it has to be. */
+char *text_shell_word(const char *word);

@@ -1,0 +1,19 @@
+ingest = declare_dependency(
+  link_with: static_library(
+    'ingest',
+    [
+      'address_space.c',
+      'dictionary.c',
+      'ingest.c',
+      'merge.c',
+      'modules.c',
+      'name_writer.c',
+      'naming.c',
+      'stacks.c',
+      'system_calls.c',
+      'tasks.c',
+    ],
+    dependencies: [base, symbols, recording, xxhash],
+  ),
+  dependencies: [base, symbols, recording],
+)

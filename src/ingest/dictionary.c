@@ -1,0 +1,242 @@
+#include "ingest/dictionary.h"
+
+#include <sys/stat.h>
+#include <xxhash.h>
+
+#include "ingest/system_calls.h"
+
+struct location {
+    struct module *module;
+    uint64_t address;
+    bool sampled;
+};
+
+struct stack {
+    uint32_t caller;
+    uint32_t location;
+};
+
+/* It has no padding, so that it can be hashed. */
+struct call {
+    uint32_t number;
+    uint32_t file_type;
+    uint64_t arguments[CALL_ARGUMENT_LIMIT];
+};
+
+static void segment_init(struct segment_dictionary *segment, uint32_t first_location,
+                         uint32_t first_stack, uint32_t first_call)
+{
+    *segment = (struct segment_dictionary){
+        .locations = g_array_new(false, false, sizeof(struct location)),
+        .stacks = g_array_new(false, false, sizeof(struct stack)),
+        .calls = g_array_new(false, false, sizeof(struct call)),
+        .first_location = first_location,
+        .first_stack = first_stack,
+        .first_call = first_call,
+    };
+}
+
+static void segment_forget_ids(struct segment_dictionary *segment)
+{
+    pair_map_deinit(&segment->location_ids);
+    pair_map_deinit(&segment->stack_ids);
+    pair_map_deinit(&segment->call_ids);
+}
+
+static void segment_deinit(struct segment_dictionary *segment)
+{
+    segment_forget_ids(segment);
+    pair_map_deinit(&segment->stacks_by_key);
+    g_array_unref(segment->locations);
+    g_array_unref(segment->stacks);
+    g_array_unref(segment->calls);
+}
+
+static const struct stack *stack_of(const struct segment_dictionary *segment, uint32_t id)
+{
+    return &g_array_index(segment->stacks, struct stack, id - segment->first_stack);
+}
+
+static struct location *location_of(const struct segment_dictionary *segment, uint32_t id)
+{
+    return &g_array_index(segment->locations, struct location, id - segment->first_location);
+}
+
+void dictionary_init(struct dictionary *dictionary, struct recording_batch *batch,
+                     struct naming *naming)
+{
+    *dictionary = (struct dictionary){.batch = batch, .naming = naming, .segment = 1};
+    segment_init(&dictionary->current, 1, STACK_FIRST_ID, 1);
+    segment_init(&dictionary->previous, 1, STACK_FIRST_ID, 1);
+}
+
+void dictionary_deinit(struct dictionary *dictionary)
+{
+    segment_deinit(&dictionary->current);
+    segment_deinit(&dictionary->previous);
+}
+
+static struct bytes bytes_of(GBytes *bytes)
+{
+    struct bytes result = {0};
+    if (bytes)
+        result.data = g_bytes_get_data(bytes, &result.size);
+    return result;
+}
+
+static void declare_module(struct dictionary *dictionary, struct module *module)
+{
+    if (module->id == 0)
+        module->id = ++dictionary->module_count;
+    if (module->declared_in_segment != dictionary->segment) {
+        module->declared_in_segment = dictionary->segment;
+        struct module_record row = {module->id, module->kind, module->path,
+                                    bytes_of(module->build_id), bytes_of(module->image)};
+        recording_batch_add(dictionary->batch, TABLE_MODULES, &row);
+    }
+    if (module->binary && !module->open_for_naming) {
+        module->open_for_naming = true;
+        naming_open_module(dictionary->naming, module->id, module->fd, module->path);
+    }
+}
+
+static enum frame_type frame_type_of(const struct module *module)
+{
+    if (module->kind == MODULE_KERNEL)
+        return FRAME_KERNEL;
+    bool generated = module->kind == MODULE_ANONYMOUS || (module->fd >= 0 && !module->binary);
+    return generated ? FRAME_JIT : FRAME_NATIVE;
+}
+
+static uint32_t add_location(struct dictionary *dictionary, struct module *module, uint64_t address)
+{
+    struct segment_dictionary *segment = &dictionary->current;
+    uint32_t id = (uint32_t)pair_map_get(&segment->location_ids, module->id, address);
+    if (id != 0)
+        return id;
+
+    declare_module(dictionary, module);
+    id = segment->first_location + segment->locations->len;
+    pair_map_set(&segment->location_ids, module->id, address, id);
+    struct location location = {.module = module, .address = address};
+    g_array_append_val(segment->locations, location);
+
+    struct location_record row = {id, module->id, frame_type_of(module), address};
+    naming_add_location(dictionary->naming, &row);
+    if (row.frame_type == FRAME_KERNEL)
+        row.address = 0;
+    recording_batch_add(dictionary->batch, TABLE_LOCATIONS, &row);
+    return id;
+}
+
+uint32_t dictionary_add_frame(struct dictionary *dictionary, uint32_t caller, struct module *module,
+                              uint64_t address)
+{
+    struct segment_dictionary *segment = &dictionary->current;
+    struct stack stack = {caller, add_location(dictionary, module, address)};
+    uint32_t id = (uint32_t)pair_map_get(&segment->stack_ids, caller, stack.location);
+    if (id != 0)
+        return id;
+
+    id = segment->first_stack + segment->stacks->len;
+    pair_map_set(&segment->stack_ids, caller, stack.location, id);
+    g_array_append_val(segment->stacks, stack);
+    recording_batch_add(dictionary->batch, TABLE_STACKS,
+                        &(struct stack_record){id, caller, stack.location});
+    return id;
+}
+
+uint32_t dictionary_add_call(struct dictionary *dictionary, uint32_t number, uint32_t file_mode,
+                             const uint64_t *arguments)
+{
+    struct segment_dictionary *segment = &dictionary->current;
+    struct system_call description = system_call_describe(number);
+    struct call call = {number, description.takes_descriptor ? file_mode & S_IFMT : 0};
+    for (size_t i = 0; i < description.argument_count; i++)
+        call.arguments[i] = arguments[i];
+    XXH128_hash_t hash = XXH3_128bits(&call, sizeof call);
+    uint32_t id = (uint32_t)pair_map_get(&segment->call_ids, hash.low64, hash.high64);
+    if (id != 0)
+        return id;
+
+    id = segment->first_call + segment->calls->len;
+    pair_map_set(&segment->call_ids, hash.low64, hash.high64, id);
+    g_array_append_val(segment->calls, call);
+    struct call_record row = {id, description.name, number, call.file_type,
+                              description.argument_count};
+    memcpy(row.arguments, call.arguments, sizeof row.arguments);
+    recording_batch_add(dictionary->batch, TABLE_CALLS, &row);
+    return id;
+}
+
+void dictionary_note_sample(struct dictionary *dictionary, uint32_t stack)
+{
+    if (stack < STACK_FIRST_ID)
+        return;
+    uint32_t id = stack_of(&dictionary->current, stack)->location;
+    struct location *location = location_of(&dictionary->current, id);
+    if (!location->sampled)
+        naming_keep_code(dictionary->naming, id);
+    location->sampled = true;
+}
+
+void dictionary_remember_key(struct dictionary *dictionary, uint64_t key, uint64_t scope,
+                             uint32_t stack)
+{
+    pair_map_set(&dictionary->current.stacks_by_key, key, scope, stack);
+}
+
+uint32_t dictionary_recall_key(struct dictionary *dictionary, uint64_t key, uint64_t scope)
+{
+    uint32_t stack = (uint32_t)pair_map_get(&dictionary->current.stacks_by_key, key, scope);
+    if (G_LIKELY(stack != STACK_NONE))
+        return stack;
+    stack = (uint32_t)pair_map_get(&dictionary->previous.stacks_by_key, key, scope);
+    stack = dictionary_carry_stack(dictionary, stack);
+    if (stack != STACK_NONE)
+        dictionary_remember_key(dictionary, key, scope, stack);
+    return stack;
+}
+
+size_t dictionary_entry_count(const struct dictionary *dictionary)
+{
+    const struct segment_dictionary *segment = &dictionary->current;
+    return segment->locations->len + segment->stacks->len + segment->calls->len +
+           segment->stacks_by_key.count;
+}
+
+void dictionary_start_segment(struct dictionary *dictionary)
+{
+    struct segment_dictionary *previous = &dictionary->previous;
+    segment_deinit(previous);
+    *previous = dictionary->current;
+    segment_forget_ids(previous);
+    segment_init(&dictionary->current, previous->first_location + previous->locations->len,
+                 previous->first_stack + previous->stacks->len,
+                 previous->first_call + previous->calls->len);
+    dictionary->segment++;
+    naming_start_segment(dictionary->naming);
+}
+
+uint32_t dictionary_carry_stack(struct dictionary *dictionary, uint32_t stack)
+{
+    const struct segment_dictionary *previous = &dictionary->previous;
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    for (; stack >= STACK_FIRST_ID; stack = stack_of(previous, stack)->caller)
+        g_ptr_array_add(frames, location_of(previous, stack_of(previous, stack)->location));
+    for (guint i = frames->len; i-- > 0;) {
+        const struct location *location = frames->pdata[i];
+        stack = dictionary_add_frame(dictionary, stack, location->module, location->address);
+    }
+    return stack;
+}
+
+uint32_t dictionary_carry_call(struct dictionary *dictionary, uint32_t call)
+{
+    if (call == 0)
+        return 0;
+    const struct segment_dictionary *previous = &dictionary->previous;
+    const struct call *old =
+        &g_array_index(previous->calls, struct call, call - previous->first_call);
+    return dictionary_add_call(dictionary, old->number, old->file_type, old->arguments);
+}

@@ -1,0 +1,115 @@
+#include "ingest/ingest.h"
+
+#include "base/units.h"
+#include "ingest/tasks.h"
+
+/* A killed recorder loses at most a second. Early flushes come sooner, so that debug information is
+ * read while a short program still runs. */
+#define FLUSH_INTERVAL_NS (400 * NS_PER_MS)
+
+enum {
+    /* Two segments of this many entries take under 40 MB. */
+    SEGMENT_ENTRY_LIMIT = 190000
+};
+
+struct ingest *ingest_create(struct recording_writer *writer, const struct ingest_options *options)
+{
+    struct ingest *ingest = g_new(struct ingest, 1);
+    *ingest = (struct ingest){
+        .options = *options,
+        .batch = recording_batch_create(writer),
+        .naming = naming_create(writer, &options->naming),
+    };
+    if (options->segment_entry_limit == 0)
+        ingest->options.segment_entry_limit = SEGMENT_ENTRY_LIMIT;
+    modules_init(&ingest->modules, ingest->naming);
+    dictionary_init(&ingest->dictionary, ingest->batch, ingest->naming);
+    tasks_init(ingest);
+    return ingest;
+}
+
+void ingest_destroy(struct ingest *ingest)
+{
+    tasks_deinit(ingest);
+    recording_batch_destroy(ingest->batch);
+    naming_submit(ingest->naming);
+    naming_destroy(ingest->naming);
+    dictionary_deinit(&ingest->dictionary);
+    modules_deinit(&ingest->modules);
+    g_free(ingest);
+}
+
+static void declare_segment(struct ingest *ingest)
+{
+    recording_batch_add(ingest->batch, TABLE_SEGMENT,
+                        &(struct segment_record){ingest->now_ns - ingest->start_ns});
+    tasks_declare_all(ingest);
+}
+
+void ingest_start(struct ingest *ingest, uint64_t time_ns)
+{
+    ingest->started = true;
+    ingest->start_ns = ingest_advance(ingest, time_ns);
+    struct run_record run = ingest->options.run;
+    run.start_monotonic_ns = ingest->start_ns;
+    run.start_unix_ns = (uint64_t)g_get_real_time() * NS_PER_US - (monotonic_ns() - time_ns);
+    recording_batch_add(ingest->batch, TABLE_RUN, &run);
+    declare_segment(ingest);
+    ingest_flush(ingest);
+}
+
+void ingest_add_event(struct ingest *ingest, struct event_record *event)
+{
+    if (!ingest->started)
+        return;
+    event->time_ns = ingest->now_ns - ingest->start_ns;
+    recording_batch_add(ingest->batch, TABLE_EVENTS, event);
+}
+
+void ingest_add_gap(struct ingest *ingest, enum event_kind kind, uint64_t time_ns, uint32_t cpu,
+                    uint64_t lost_count)
+{
+    ingest->last_gap_ns = ingest_advance(ingest, time_ns);
+    ingest_add_event(ingest,
+                     &(struct event_record){.kind = kind, .cpu = cpu, .amount = lost_count});
+}
+
+void ingest_add_note(struct ingest *ingest, const char *text)
+{
+    recording_batch_add(ingest->batch, TABLE_NOTES, &(struct note_record){text});
+}
+
+void ingest_flush(struct ingest *ingest)
+{
+    recording_batch_add(ingest->batch, TABLE_PROGRESS,
+                        &(struct progress_record){ingest->now_ns - ingest->start_ns});
+    recording_batch_flush(ingest->batch);
+    naming_submit(ingest->naming);
+    ingest->flushed_ns = ingest->now_ns;
+}
+
+bool ingest_settle(struct ingest *ingest, uint64_t time_ns)
+{
+    if (!ingest->started)
+        return false;
+    uint64_t now_ns = ingest_advance(ingest, time_ns);
+    bool full = dictionary_entry_count(&ingest->dictionary) >= ingest->options.segment_entry_limit;
+    uint64_t interval_ns = MIN(FLUSH_INTERVAL_NS, (ingest->flushed_ns - ingest->start_ns) / 2);
+    if (full || now_ns - ingest->flushed_ns > interval_ns)
+        ingest_flush(ingest);
+    if (full) {
+        dictionary_start_segment(&ingest->dictionary);
+        declare_segment(ingest);
+    }
+    return full;
+}
+
+void ingest_end(struct ingest *ingest, struct end_record end)
+{
+    ingest_flush(ingest);
+    while (!naming_wait(ingest->naming, NS_PER_S))
+        continue;
+    end.time_ns = ingest->now_ns - ingest->start_ns;
+    recording_batch_add(ingest->batch, TABLE_END, &end);
+    recording_batch_flush(ingest->batch);
+}

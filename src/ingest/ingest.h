@@ -1,0 +1,59 @@
+/* Turns what a collector sees into a recording. The collector reports things in time order, through
+ * this header, tasks.h and stacks.h, all on one thread and with CLOCK_MONOTONIC times. Memory is
+ * bounded by the live threads and by two segments' dictionaries. */
+#pragma once
+
+#include "ingest/dictionary.h"
+
+struct ingest_options {
+    struct run_record run; /* but for its start times; its strings must outlive the ingest */
+    struct naming_options naming;
+    size_t segment_entry_limit; /* 0 for the default */
+};
+
+struct ingest {
+    struct ingest_options options;
+    struct recording_batch *batch;
+    struct naming *naming;
+    struct modules modules;
+    struct dictionary dictionary;
+
+    GHashTable *threads;          /* by the collector's key */
+    GHashTable *threads_by_tid;   /* by the id that the user sees */
+    GHashTable *processes;        /* by the collector's key */
+    GHashTable *processes_by_pid; /* by the id that the user sees */
+    uint32_t thread_count;
+    uint32_t process_count;
+
+    bool started;
+    uint64_t start_ns;
+    uint64_t now_ns;      /* of the latest event; later ones are never put before it */
+    uint64_t last_gap_ns; /* when a gap last began or ended */
+    uint64_t sample_count;
+    uint64_t flushed_ns;
+};
+
+struct ingest *ingest_create(struct recording_writer *writer, const struct ingest_options *options);
+void ingest_destroy(struct ingest *ingest);
+
+/* Nothing before this is recorded. */
+void ingest_start(struct ingest *ingest, uint64_t time_ns);
+/* Moves the clock on, and returns the time that the event gets. */
+static inline uint64_t ingest_advance(struct ingest *ingest, uint64_t time_ns)
+{
+    ingest->now_ns = MAX(ingest->now_ns, time_ns);
+    return ingest->now_ns;
+}
+/* Adds `event` at the current time. */
+void ingest_add_event(struct ingest *ingest, struct event_record *event);
+void ingest_add_gap(struct ingest *ingest, enum event_kind kind, uint64_t time_ns, uint32_t cpu,
+                    uint64_t lost_count);
+void ingest_add_note(struct ingest *ingest, const char *text);
+
+/* Says that everything up to `time_ns` has been reported, and writes it out if that is due. Returns
+ * true when a new segment began: the collector must then send each stack again before the next. */
+bool ingest_settle(struct ingest *ingest, uint64_t time_ns);
+/* Writes out all that has been reported. Its names follow: see naming_wait. */
+void ingest_flush(struct ingest *ingest);
+/* Waits for the names, and ends the recording at the current time. */
+void ingest_end(struct ingest *ingest, struct end_record end);

@@ -1,0 +1,87 @@
+/* The live threads and processes, and the events that happen to them.
+ *
+ * A collector knows a task by a key of its own, which in a PID namespace is not the id that the
+ * user sees. The kernel's reports of mappings and names use the latter. */
+#pragma once
+
+#include "ingest/address_space.h"
+#include "ingest/ingest.h"
+
+enum {
+    TASK_NAME_SIZE = 16
+};
+
+struct process {
+    uint32_t id;
+    uint32_t key;
+    uint32_t pid;
+    char name[TASK_NAME_SIZE];
+    GQueue threads;
+    struct address_space space;
+    uint32_t exec_count;  /* the kernel's, as far as it has reported them */
+    bool reports_missing; /* of its mappings, so /proc has to be asked */
+    uint64_t mappings_read_ns;
+    /* The collector's name for the arrangement of code that it last walked a stack in; one that it
+     * went on using after code was replaced; and how often that has happened. */
+    uint64_t layout;
+    uint64_t stale_layout;
+    uint32_t stale_count;
+};
+
+struct thread {
+    uint32_t id; /* 0 before the recording starts */
+    uint32_t key;
+    uint32_t tid;
+    char name[TASK_NAME_SIZE];
+    struct process *process;
+    GList link;
+    enum thread_state state;
+    uint64_t arrived_ns;   /* when it last got a CPU */
+    uint64_t left_ns;      /* when it last left one */
+    uint64_t cpu_clock_ns; /* its CPU clock then */
+    uint32_t cpu;
+    uint32_t stack; /* these three say where it is blocked */
+    uint32_t kernel_stack;
+    uint32_t call;
+};
+
+struct thread_report {
+    uint64_t time_ns;
+    uint32_t cpu;
+    uint32_t key;
+    uint32_t tid;
+    uint32_t process_key;
+    uint32_t pid;
+    const char *name; /* at most TASK_NAME_SIZE bytes, perhaps without an end */
+    uint32_t exec_count;
+    uint64_t cpu_clock_ns;
+    struct thread *maker; /* NULL unless it is new */
+    uint32_t maker_stack;
+};
+
+void tasks_init(struct ingest *ingest);
+void tasks_deinit(struct ingest *ingest);
+/* Writes every live thread with its state, at the start of a segment. */
+void tasks_declare_all(struct ingest *ingest);
+
+/* NULL when there is none. */
+static inline struct thread *tasks_find_thread(const struct ingest *ingest, uint32_t key)
+{
+    return key ? g_hash_table_lookup(ingest->threads, GUINT_TO_POINTER(key)) : NULL;
+}
+struct process *tasks_find_process(const struct ingest *ingest, uint32_t pid);
+
+void tasks_add_thread(struct ingest *ingest, const struct thread_report *report);
+void tasks_rename(struct ingest *ingest, uint32_t tid, const char *name);
+/* The first exec starts the recording. */
+void tasks_exec(struct ingest *ingest, uint64_t time_ns, uint32_t cpu, uint32_t pid,
+                const char *name);
+/* Some reports of mappings were lost, and it is not known whose. */
+void tasks_distrust_mappings(struct ingest *ingest);
+/* Catches up through /proc with an exec that the kernel did not report, as of a setuid program. */
+void tasks_check_exec_count(struct ingest *ingest, struct thread *thread, uint32_t exec_count);
+
+/* A run, preempt, block, exit, wake or sample, whose `thread`, `other` and `cpu_adjust_ns` this
+ * fills in. `other` may be NULL. `cpu_clock_ns` is that of a thread that leaves its CPU. */
+void tasks_add_event(struct ingest *ingest, struct event_record *event, struct thread *thread,
+                     struct thread *other, uint64_t cpu_clock_ns);
