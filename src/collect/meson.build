@@ -1,0 +1,55 @@
+if host_machine.cpu_family() != 'x86_64'
+  error('Weft records only on x86-64 so far')
+endif
+
+clang = find_program('clang')
+bpftool = find_program('bpftool', dirs: ['/usr/sbin', '/sbin'])
+libbpf = dependency('libbpf', version: '>= 1.1')
+multiarch = run_command(compiler.cmd_array(), '-print-multiarch', check: false).stdout().strip()
+
+probes_object = custom_target(
+  input: 'kernel/probes.bpf.c',
+  output: 'probes.bpf.o',
+  depfile: 'probes.bpf.d',
+  command: [
+    clang, '-target', 'bpf', '-mcpu=v3', '-O2', '-g', '-Wall',
+    get_option('werror') ? ['-Werror'] : [],
+    '-I' + meson.project_source_root() / 'src',
+    '-I' + libbpf.get_variable('includedir'),
+    '-I/usr/include' / multiarch,
+    '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
+  ],
+)
+# Linking drops the DWARF, which the kernel has no use for.
+probes_linked = custom_target(
+  input: probes_object,
+  output: 'probes.o',
+  command: [bpftool, 'gen', 'object', '@OUTPUT@', '@INPUT@'],
+)
+probes_skeleton = custom_target(
+  input: probes_linked,
+  output: 'probes.skel.h',
+  command: [bpftool, 'gen', 'skeleton', '@INPUT@', 'name', 'probes'],
+  capture: true,
+)
+
+collect = declare_dependency(
+  link_with: static_library(
+    'collect',
+    [
+      'caller.c',
+      'kernel/collector.c',
+      'kernel/decoder.c',
+      'kernel/loader.c',
+      'launch.c',
+      'output_file.c',
+      'session.c',
+      'side_band.c',
+      'signals.c',
+      'timers.c',
+      probes_skeleton,
+    ],
+    dependencies: [ingest, libbpf],
+  ),
+  dependencies: ingest,
+)

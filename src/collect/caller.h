@@ -1,0 +1,23 @@
+/* The user behind sudo. The program runs as that user, and so does the recorder once it has opened
+ * what needs root, so that it reads and writes only what they may. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct caller {
+    bool under_sudo; /* otherwise the caller is the current user, and the rest is unset */
+    uid_t uid;
+    gid_t gid;
+    char *name; /* NULL for a user without an account */
+};
+
+/* Also puts back the environment that sudo replaced, so call it before there are threads. */
+bool caller_init(struct caller *caller, GError **error);
+void caller_deinit(struct caller *caller);
+
+/* Gives up root for good. Returns 0 or an errno. */
+int caller_become(const struct caller *caller);
+/* The same, but keeps the one capability that opens a process's deleted files through /proc. */
+bool caller_become_for_recording(const struct caller *caller, GError **error);

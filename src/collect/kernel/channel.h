@@ -1,0 +1,199 @@
+/* What the BPF programs and the recorder share: one channel per CPU, the records in its ring, and
+ * the tables that the recorder fills for the walker.
+ *
+ * Every program that writes a ring runs with interrupts off, so a ring has one writer at a time,
+ * needs no lock and is in time order. A record is published before anything that it causes can
+ * happen on another CPU. Thread ids here are the kernel's own, not those of a PID namespace. */
+#pragma once
+
+#include "symbols/unwind/rule.h"
+
+enum {
+    TASK_ID_LIMIT = 1 << 22, /* the kernel's PID_MAX_LIMIT */
+    STACK_FRAME_LIMIT = 4096,
+    KERNEL_FRAME_LIMIT = 64,
+    STACK_PAGE_SIZE = 4096,
+    /* With four ways, 2,000 hot return addresses overflow a set in one run of 300. */
+    RULE_SET_COUNT = 1 << 14,
+    RULE_WAYS = 4,
+    SENT_KEY_COUNT = 1 << 13,
+    LAYOUT_SLOT_COUNT = 1 << 13, /* process ids are given out in order, so live ones rarely clash */
+    THREAD_NAME_SIZE = 16,
+    SAVED_REGISTER_COUNT = 17,
+    SYMBOL_NAME_SIZE = 256,
+    /* The most that one event adds to a ring, without a stack copy. */
+    EVENT_BYTE_LIMIT = 40 << 10,
+};
+
+enum raw_kind {
+    RAW_RUN,
+    RAW_PREEMPT,
+    RAW_BLOCK, /* struct raw_block */
+    RAW_EXIT,
+    RAW_WAKE,
+    RAW_SAMPLE,       /* struct raw_sample */
+    RAW_THREAD,       /* struct raw_thread */
+    RAW_STACK,        /* struct raw_stack */
+    RAW_KERNEL_STACK, /* struct raw_kernel_stack */
+    RAW_GAP_BEGIN,
+    RAW_GAP_END,
+};
+
+enum raw_flag {
+    RAW_UNINTERRUPTIBLE = 1 << 0,
+    RAW_STOPPED = 1 << 1,
+    RAW_YIELDED = 1 << 2,
+    RAW_BY_INTERRUPT = 1 << 3,
+    RAW_BY_OUTSIDER = 1 << 4,
+    RAW_IN_KERNEL = 1 << 5,
+};
+
+/* A stack's key is its hash, or one of these. */
+enum stack_key {
+    KEY_NONE,
+    KEY_JUST_COPIED, /* the last stack of its kind in the ring, which has no hash */
+    KEY_UNSUPPORTED,
+    KEY_FIRST_HASH = 8,
+};
+
+/* How the walker's part of a stack ends, after the values of enum unwind_stop. */
+enum raw_stack_end {
+    RAW_END_TOO_DEEP = 16,
+    RAW_END_UNREADABLE,
+    RAW_END_LOST,
+    RAW_END_MISS,     /* a copy follows, from the frame whose rule is not known */
+    RAW_END_OVERLOAD, /* it would, but the ring is too full */
+};
+
+struct raw_header {
+    __u32 size;
+    __u16 kind;
+    __u16 flags;
+    __u64 time_ns;
+};
+
+/* The fields mean what they do in struct event_record. */
+struct raw_event {
+    struct raw_header header;
+    __u32 thread;
+    __u32 other;
+    __u64 stack_key;
+    __u64 amount; /* leaving a CPU: the thread's CPU clock; sample: the period; gap end: the loss */
+};
+
+struct raw_sample {
+    struct raw_event event;
+    __u64 kernel_key;
+};
+
+struct raw_block {
+    struct raw_event event;
+    __u64 kernel_key;
+    __s32 call_number; /* negative outside a system call */
+    __u32 file_mode;   /* of the file, if the first argument could be a descriptor */
+    __u64 arguments[6];
+};
+
+/* Comes before any other record of the thread. `event.other` is its maker, if it is new. */
+struct raw_thread {
+    struct raw_event event;
+    __u32 process;
+    __u32 exec_count;
+    __u32 visible_pid; /* as the recorder's PID namespace sees them */
+    __u32 visible_tid;
+    char name[THREAD_NAME_SIZE];
+};
+
+/* Followed by the frames' code addresses, innermost first, and with RAW_END_MISS by a raw_copy. */
+struct raw_stack {
+    struct raw_header header;
+    __u64 key;
+    __u64 layout;
+    __u32 thread;
+    __u32 exec_count;
+    __u32 frame_count;
+    __u32 end; /* enum unwind_stop or enum raw_stack_end */
+};
+
+/* Followed by the stack's bytes, to the end of the record. An absent page is zeros. */
+struct raw_copy {
+    __u64 registers[SAVED_REGISTER_COUNT]; /* in DWARF's order */
+    __u64 address;
+    __u64 has_all_registers; /* otherwise only the three of struct unwind_frame */
+};
+
+/* Followed by addresses, innermost first, to the end of the record. */
+struct raw_kernel_stack {
+    struct raw_header header;
+    __u64 key;
+};
+
+/* The state of a walk. It is here and not on the BPF stack so that the verifier need not track it.
+ */
+struct walker {
+    struct unwind_frame frame;
+    __u64 layout;
+    __u64 hash;
+    __u64 window_address;
+    __u64 window_size;
+    __u64 stack_top;
+    __u64 copy_position;
+    __u32 frame_count;
+    __u32 end;
+    __u8 window[2 * STACK_PAGE_SIZE + 8];
+    __u64 frames[STACK_FRAME_LIMIT];
+};
+
+/* `head` and `tail` count bytes. A record starts at its count modulo the ring's size, and runs on
+ * into spare room after the ring instead of wrapping. Each side writes its own cache lines. */
+struct channel {
+    _Alignas(64) __u64 head;
+    _Alignas(64) __u64 tail;
+    __u64 drain_count;       /* lets the kernel ring the doorbell once for each drain */
+    _Alignas(64) __u64 next; /* the head after the records being written */
+    __u64 drain_asked_for;
+    __u64 copies_at_drain;
+    __u64 copies_since_drain;
+    __u64 lost_count; /* in the open gap */
+    __u64 walk_count;
+    __u64 miss_count;
+    __u64 layout_count;
+    __u64 scratch; /* turns a pointer into a number, which the verifier forbids directly */
+    __u32 loopback_sender;
+    _Alignas(64) struct walker walker;
+    __u64 sent_keys[SENT_KEY_COUNT];
+    _Alignas(64) __u8 ring[];
+};
+
+/* Rules are keyed by runtime address and layout. A process gets a new layout when it is made, when
+ * it runs a new program and when it unmaps code, so a rule never outlives its code. */
+struct layout_slot {
+    __u64 layout;
+    __u64 code_pages;
+    __u32 process; /* 0 makes the process take a new layout */
+    __u32 exec_count;
+};
+
+/* `check` is the key XOR the rule, so an entry that is read while it is replaced matches nothing.
+ */
+struct rule_entry {
+    __u64 check;
+    __u64 rule;
+};
+
+struct rule_set {
+    _Alignas(64) struct rule_entry ways[RULE_WAYS];
+};
+
+#define HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL
+
+UNWIND_INLINE __u64 rule_key(__u64 layout, __u64 code_address)
+{
+    return layout + code_address;
+}
+
+UNWIND_INLINE __u64 rule_set_index(__u64 key)
+{
+    return key * HASH_MULTIPLIER >> 50;
+}
+_Static_assert(RULE_SET_COUNT == 1 << (64 - 50), "rule_set_index covers the table");

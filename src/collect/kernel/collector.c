@@ -1,0 +1,166 @@
+#include "collect/kernel/collector.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+
+#include "base/error.h"
+#include "collect/kernel/decoder.h"
+#include "collect/kernel/loader.h"
+#include "collect/side_band.h"
+#include "collect/timers.h"
+
+struct kernel_collector {
+    struct loaded_probes probes;
+    struct ring_buffer *doorbell;
+    struct timers timers;
+    struct side_band *side_band;
+    struct side_band_listener listener;
+    struct decoding decoding;
+    struct decoder *decoders; /* one for each CPU */
+    GArray *sources;
+};
+
+static int ignore_record(void *context, void *data, size_t size)
+{
+    (void)context;
+    (void)data;
+    (void)size;
+    return 0;
+}
+
+static void renew_layout(void *context, const struct process *process)
+{
+    const struct kernel_collector *collector = context;
+    collector->probes.skeleton->bss->layout_slots[process->key % LAYOUT_SLOT_COUNT].process = 0;
+}
+
+static void add_decoders(struct kernel_collector *collector)
+{
+    const struct loaded_probes *probes = &collector->probes;
+    collector->decoding.rule_sets = probes->rule_sets;
+    collector->decoding.ring_size = probes->ring_size;
+    collector->decoders = g_new(struct decoder, probes->cpu_count);
+    for (int cpu = 0; cpu < probes->cpu_count; cpu++) {
+        struct decoder *decoder = &collector->decoders[cpu];
+        *decoder = (struct decoder){&collector->decoding, loaded_probes_channel(probes, cpu), cpu};
+        struct merge_source source = {decoder_consume, decoder};
+        g_array_append_val(collector->sources, source);
+    }
+}
+
+static bool start(struct kernel_collector *collector, uint32_t rate_hz, GError **error)
+{
+    if (!loaded_probes_init(&collector->probes, error) ||
+        !timers_init(&collector->timers, collector->probes.cpu_count, rate_hz, error))
+        return false;
+    const struct probes *skeleton = collector->probes.skeleton;
+    skeleton->bss->sample_period_ns = timers_period_ns(&collector->timers);
+    add_decoders(collector);
+    collector->doorbell =
+        ring_buffer__new(bpf_map__fd(skeleton->maps.doorbell), ignore_record, NULL, NULL);
+    if (!collector->doorbell || !loaded_probes_call(skeleton->progs.expect_launch))
+        return error_set_system(error, errno, "cannot start the BPF programs");
+    return true;
+}
+
+struct kernel_collector *kernel_collector_create(uint32_t rate_hz, GError **error)
+{
+    struct kernel_collector *collector = g_new0(struct kernel_collector, 1);
+    collector->sources = g_array_new(false, false, sizeof(struct merge_source));
+    collector->listener = (struct side_band_listener){NULL, renew_layout, collector};
+    if (!start(collector, rate_hz, error)) {
+        kernel_collector_destroy(collector);
+        return NULL;
+    }
+    return collector;
+}
+
+void kernel_collector_destroy(struct kernel_collector *collector)
+{
+    g_clear_pointer(&collector->side_band, side_band_destroy);
+    timers_deinit(&collector->timers);
+    ring_buffer__free(collector->doorbell);
+    loaded_probes_deinit(&collector->probes);
+    g_free(collector->decoders);
+    g_array_unref(collector->sources);
+    g_free(collector);
+}
+
+bool kernel_collector_follow(struct kernel_collector *collector, pid_t pid, GError **error)
+{
+    collector->side_band =
+        side_band_create(pid, collector->probes.cpu_count, kernel_collector_fd(collector),
+                         &collector->listener, error);
+    if (!collector->side_band)
+        return false;
+    side_band_add_sources(collector->side_band, collector->sources);
+    return timers_start(&collector->timers,
+                        bpf_program__fd(collector->probes.skeleton->progs.on_tick), error);
+}
+
+static char *name_kernel_address(void *context, uint64_t address)
+{
+    const struct kernel_collector *collector = context;
+    const struct probes *skeleton = collector->probes.skeleton;
+    const char *name = skeleton->bss->address_name;
+    skeleton->bss->address_to_name = address;
+    if (!loaded_probes_call(skeleton->progs.name_kernel_address) || g_str_has_prefix(name, "0x"))
+        return NULL;
+    /* After the name may come the compiler's mark of a clone, and a module. */
+    return g_strndup(name, strcspn(name, ". "));
+}
+
+void kernel_collector_describe(struct kernel_collector *collector, struct ingest_options *options)
+{
+    options->run.collector = "kernel";
+    options->run.measures =
+        MEASURE_SAMPLES | MEASURE_SWITCHES | MEASURE_WAKES | MEASURE_KERNEL_STACKS;
+    options->run.rate_hz = collector->timers.settled_rate_hz;
+    options->naming.name_kernel_address = name_kernel_address;
+    options->naming.context = collector;
+}
+
+int kernel_collector_fd(const struct kernel_collector *collector)
+{
+    return ring_buffer__epoll_fd(collector->doorbell);
+}
+
+static void silence_doorbell(struct kernel_collector *collector)
+{
+    struct epoll_event events[64];
+    ring_buffer__consume(collector->doorbell);
+    epoll_wait(kernel_collector_fd(collector), events, G_N_ELEMENTS(events), 0);
+}
+
+void kernel_collector_drain(struct kernel_collector *collector, struct ingest *ingest,
+                            uint64_t watermark_ns)
+{
+    collector->decoding.ingest = ingest;
+    collector->listener.ingest = ingest;
+    silence_doorbell(collector);
+    for (int cpu = 0; cpu < collector->probes.cpu_count; cpu++)
+        decoder_begin_drain(&collector->decoders[cpu]);
+    merge_until(&g_array_index(collector->sources, struct merge_source, 0), collector->sources->len,
+                watermark_ns);
+    for (int cpu = 0; cpu < collector->probes.cpu_count; cpu++)
+        decoder_end_drain(&collector->decoders[cpu]);
+
+    struct probes__bss *shared = collector->probes.skeleton->bss;
+    if (ingest_settle(ingest, watermark_ns))
+        shared->key_salt += HASH_MULTIPLIER;
+    timers_adapt(&collector->timers, ingest->sample_count);
+    shared->sample_period_ns = timers_period_ns(&collector->timers);
+}
+
+void kernel_collector_stop(struct kernel_collector *collector, struct end_record *end)
+{
+    struct probes__bss *shared = collector->probes.skeleton->bss;
+    memset(shared->followed_processes, 0, sizeof shared->followed_processes);
+    timers_deinit(&collector->timers);
+    for (int cpu = 0; cpu < collector->probes.cpu_count; cpu++) {
+        struct decoder *decoder = &collector->decoders[cpu];
+        decoder_finish(decoder);
+        end->walks += decoder->channel->walk_count;
+        end->walks_missed += decoder->channel->miss_count;
+    }
+}

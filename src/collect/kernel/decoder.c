@@ -1,0 +1,247 @@
+#include "collect/kernel/decoder.h"
+
+#include "ingest/merge.h"
+#include "ingest/stacks.h"
+
+enum {
+    TAIL_STEP_BYTES = 128 << 10
+};
+
+/* Kernel stacks are the same in every process. */
+#define KERNEL_SCOPE UINT64_MAX
+
+_Static_assert((int)RAW_RUN == EVENT_RUN && (int)RAW_PREEMPT == EVENT_PREEMPT &&
+                   (int)RAW_BLOCK == EVENT_BLOCK && (int)RAW_EXIT == EVENT_EXIT &&
+                   (int)RAW_WAKE == EVENT_WAKE && (int)RAW_SAMPLE == EVENT_SAMPLE,
+               "these kinds pass through unchanged");
+_Static_assert((int)RAW_UNINTERRUPTIBLE == EVENT_UNINTERRUPTIBLE &&
+                   (int)RAW_STOPPED == EVENT_STOPPED && (int)RAW_YIELDED == EVENT_YIELDED &&
+                   (int)RAW_BY_INTERRUPT == EVENT_BY_INTERRUPT &&
+                   (int)RAW_BY_OUTSIDER == EVENT_BY_OUTSIDER &&
+                   (int)RAW_IN_KERNEL == EVENT_IN_KERNEL,
+               "flags pass through unchanged");
+
+/* The newest rule goes first, where the walker looks first, and the oldest falls out. */
+static void teach_rule(void *context, uint64_t layout, uint64_t runtime_address,
+                       struct unwind_rule rule)
+{
+    const struct decoding *decoding = context;
+    uint64_t key = rule_key(layout, runtime_address);
+    uint64_t bits = (union unwind_rule_bits){.rule = rule}.bits;
+    struct rule_entry *ways = decoding->rule_sets[rule_set_index(key)].ways;
+    for (size_t way = 0; way < RULE_WAYS; way++) {
+        if ((ways[way].check ^ ways[way].rule) == key)
+            return;
+    }
+    for (size_t way = RULE_WAYS - 1; way > 0; way--)
+        ways[way] = ways[way - 1];
+    ways[0] = (struct rule_entry){key ^ bits, bits};
+}
+
+static enum stack_root root_of(uint32_t end)
+{
+    switch (end) {
+    case RAW_END_TOO_DEEP:
+        return stacks_root_of(WALK_TOO_DEEP, 0);
+    case RAW_END_UNREADABLE:
+        return stacks_root_of(WALK_PAST_COPY, 0);
+    case RAW_END_LOST:
+        return stacks_root_of(WALK_LOST, 0);
+    case RAW_END_OVERLOAD:
+        return STACK_OVERLOAD;
+    default:
+        return stacks_root_of(WALK_STOPPED, end);
+    }
+}
+
+static uint32_t add_copied_stack(struct decoding *decoding, struct process *process,
+                                 const struct raw_stack *raw)
+{
+    const uint64_t *frames = (const uint64_t *)(raw + 1);
+    const struct raw_copy *raw_copy = (const struct raw_copy *)(frames + raw->frame_count);
+    struct stack_copy copy = {.address = raw_copy->address,
+                              .bytes = (const uint8_t *)(raw_copy + 1)};
+    copy.size = raw->header.size - (size_t)(copy.bytes - (const uint8_t *)raw);
+    memcpy(copy.registers.values, raw_copy->registers, sizeof copy.registers.values);
+    copy.registers.known = raw_copy->has_all_registers
+                               ? (1U << REGISTER_COUNT) - 1
+                               : 1U << REGISTER_FRAME_POINTER | 1U << REGISTER_STACK_POINTER |
+                                     1U << REGISTER_INSTRUCTION_POINTER;
+
+    struct walk walk = {decoding->addresses, STACK_FRAME_LIMIT, raw->frame_count};
+    memcpy(walk.addresses, frames, raw->frame_count * sizeof *frames);
+    stacks_unwind(decoding->ingest, process, &copy, &(struct rule_listener){teach_rule, decoding},
+                  &walk);
+    return stacks_add(decoding->ingest, process, walk.addresses, walk.count,
+                      stacks_root_of(walk.end, walk.stop));
+}
+
+static uint64_t key_scope(const struct process *process)
+{
+    return (uint64_t)process->id << 32 | process->stale_count;
+}
+
+static void on_stack(struct decoder *decoder, const struct raw_stack *raw)
+{
+    struct ingest *ingest = decoder->decoding->ingest;
+    struct thread *thread = tasks_find_thread(ingest, raw->thread);
+    decoder->last_stack = STACK_UNKNOWN_CODE;
+    if (!thread || !ingest->started)
+        return;
+    struct process *process = thread->process;
+    ingest_advance(ingest, raw->header.time_ns);
+    tasks_check_exec_count(ingest, thread, raw->exec_count);
+    process->layout = raw->layout;
+    /* The walker may have followed the rules of code that is no longer there. */
+    if (raw->layout == process->stale_layout && raw->frame_count > 0)
+        return;
+
+    if (raw->end == RAW_END_MISS) {
+        decoder->last_stack = add_copied_stack(decoder->decoding, process, raw);
+        return;
+    }
+    uint32_t stack = stacks_add(ingest, process, (const uint64_t *)(raw + 1), raw->frame_count,
+                                root_of(raw->end));
+    dictionary_remember_key(&ingest->dictionary, raw->key, key_scope(process), stack);
+}
+
+static void on_kernel_stack(struct decoder *decoder, const struct raw_kernel_stack *raw)
+{
+    struct ingest *ingest = decoder->decoding->ingest;
+    if (!ingest->started)
+        return;
+    size_t count = (raw->header.size - sizeof *raw) / sizeof(uint64_t);
+    decoder->last_kernel_stack = stacks_add_kernel(ingest, (const uint64_t *)(raw + 1), count);
+    if (raw->key >= KEY_FIRST_HASH && count > 0)
+        dictionary_remember_key(&ingest->dictionary, raw->key, KERNEL_SCOPE,
+                                decoder->last_kernel_stack);
+}
+
+static uint32_t user_stack(const struct decoder *decoder, const struct thread *owner, uint64_t key)
+{
+    if (key == KEY_NONE || !owner)
+        return STACK_NONE;
+    if (key < KEY_FIRST_HASH)
+        return key == KEY_JUST_COPIED ? decoder->last_stack : STACK_UNSUPPORTED;
+    uint32_t stack = dictionary_recall_key(&decoder->decoding->ingest->dictionary, key,
+                                           key_scope(owner->process));
+    return stack != STACK_NONE ? stack : STACK_UNKNOWN_CODE;
+}
+
+static uint32_t kernel_stack(const struct decoder *decoder, uint64_t key)
+{
+    if (key < KEY_FIRST_HASH)
+        return key == KEY_JUST_COPIED ? decoder->last_kernel_stack : STACK_NONE;
+    return dictionary_recall_key(&decoder->decoding->ingest->dictionary, key, KERNEL_SCOPE);
+}
+
+static void on_thread(const struct decoder *decoder, const struct raw_thread *raw)
+{
+    struct ingest *ingest = decoder->decoding->ingest;
+    struct thread *maker = tasks_find_thread(ingest, raw->event.other);
+    tasks_add_thread(ingest, &(struct thread_report){
+                                 .time_ns = raw->event.header.time_ns,
+                                 .cpu = decoder->cpu,
+                                 .key = raw->event.thread,
+                                 .tid = raw->visible_tid,
+                                 .process_key = raw->process,
+                                 .pid = raw->visible_pid,
+                                 .name = raw->name,
+                                 .exec_count = raw->exec_count,
+                                 .cpu_clock_ns = raw->event.amount,
+                                 .maker = maker,
+                                 .maker_stack = user_stack(decoder, maker, raw->event.stack_key),
+                             });
+}
+
+static void on_event(const struct decoder *decoder, const struct raw_event *raw)
+{
+    struct ingest *ingest = decoder->decoding->ingest;
+    struct thread *thread = tasks_find_thread(ingest, raw->thread);
+    struct thread *other = tasks_find_thread(ingest, raw->other);
+    struct event_record event = {.time_ns = raw->header.time_ns, .cpu = decoder->cpu};
+    if (!thread) {
+        if (other && raw->header.kind != RAW_WAKE)
+            tasks_add_event(ingest, &event, other, NULL, 0);
+        return;
+    }
+
+    event.kind = raw->header.kind;
+    event.flags = raw->header.flags;
+    if (ingest->started)
+        event.stack =
+            user_stack(decoder, event.kind == EVENT_WAKE ? other : thread, raw->stack_key);
+    if (event.kind == EVENT_SAMPLE) {
+        event.amount = raw->amount;
+        event.kernel_stack = kernel_stack(decoder, ((const struct raw_sample *)raw)->kernel_key);
+    } else if (event.kind == EVENT_BLOCK && ingest->started) {
+        const struct raw_block *block = (const struct raw_block *)raw;
+        event.kernel_stack = kernel_stack(decoder, block->kernel_key);
+        if (block->call_number >= 0)
+            event.call = dictionary_add_call(&ingest->dictionary, (uint32_t)block->call_number,
+                                             block->file_mode, (const uint64_t *)block->arguments);
+    }
+    tasks_add_event(ingest, &event, thread, other, raw->amount);
+}
+
+static void on_gap(struct decoder *decoder, bool begins, uint64_t time_ns, uint64_t lost_count)
+{
+    decoder->in_gap = begins;
+    ingest_add_gap(decoder->decoding->ingest, begins ? EVENT_GAP_BEGIN : EVENT_GAP_END, time_ns,
+                   decoder->cpu, lost_count);
+}
+
+static void on_record(struct decoder *decoder, const void *record)
+{
+    const struct raw_header *header = record;
+    if (header->kind <= RAW_SAMPLE)
+        on_event(decoder, record);
+    else if (header->kind == RAW_STACK)
+        on_stack(decoder, record);
+    else if (header->kind == RAW_KERNEL_STACK)
+        on_kernel_stack(decoder, record);
+    else if (header->kind == RAW_THREAD)
+        on_thread(decoder, record);
+    else
+        on_gap(decoder, header->kind == RAW_GAP_BEGIN, header->time_ns,
+               ((const struct raw_event *)record)->amount);
+}
+
+static void give_room_back(struct decoder *decoder)
+{
+    __atomic_store_n(&decoder->channel->tail, decoder->tail, __ATOMIC_RELEASE);
+}
+
+uint64_t decoder_consume(void *context, uint64_t limit_ns)
+{
+    struct decoder *decoder = context;
+    struct channel *channel = decoder->channel;
+    while (decoder->tail != decoder->head) {
+        const void *record = channel->ring + (decoder->tail & (decoder->decoding->ring_size - 1));
+        const struct raw_header *header = record;
+        if (header->time_ns > limit_ns)
+            return header->time_ns;
+        on_record(decoder, record);
+        decoder->tail += header->size;
+        if (decoder->tail - channel->tail > TAIL_STEP_BYTES)
+            give_room_back(decoder);
+    }
+    return MERGE_EMPTY;
+}
+
+void decoder_begin_drain(struct decoder *decoder)
+{
+    decoder->head = __atomic_load_n(&decoder->channel->head, __ATOMIC_ACQUIRE);
+}
+
+void decoder_end_drain(struct decoder *decoder)
+{
+    give_room_back(decoder);
+    __atomic_fetch_add(&decoder->channel->drain_count, 1, __ATOMIC_RELEASE);
+}
+
+void decoder_finish(struct decoder *decoder)
+{
+    if (decoder->in_gap)
+        on_gap(decoder, false, 0, decoder->channel->lost_count);
+}

@@ -1,0 +1,100 @@
+/* The few kernel types that the programs read, declared by hand so that the build does not depend
+ * on the build machine's kernel. libbpf relocates each field to the running kernel. */
+#pragma once
+
+#include <linux/bpf.h>
+#include <linux/types.h>
+
+#include <bpf/bpf_helpers.h>
+
+#include <bpf/bpf_core_read.h>
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct pt_regs {
+    unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
+    unsigned long orig_ax, ip, sp;
+};
+
+struct mm_struct {
+    unsigned long exec_vm;
+    unsigned long start_code;
+    unsigned long start_stack;
+};
+
+struct upid {
+    int nr;
+};
+
+struct pid {
+    unsigned int level;
+    struct upid numbers[1];
+};
+
+struct sched_entity {
+    __u64 sum_exec_runtime;
+};
+
+struct thread_struct {
+    unsigned long fsbase;
+};
+
+struct inode {
+    unsigned short i_mode;
+    unsigned long i_ino;
+};
+
+struct file {
+    struct inode *f_inode;
+};
+
+struct fdtable {
+    unsigned int max_fds;
+    struct file **fd;
+};
+
+struct files_struct {
+    struct fdtable *fdt;
+};
+
+struct task_struct {
+    unsigned int __state; // NOLINT: the kernel's name
+    void *stack;
+    struct sched_entity se;
+    struct mm_struct *mm;
+    int pid;
+    int tgid;
+    struct task_struct *group_leader;
+    struct pid *thread_pid;
+    char comm[16];
+    struct files_struct *files;
+    __u64 self_exec_id;
+    struct thread_struct thread;
+};
+
+#pragma clang attribute pop
+
+/* The context of a perf_event program, which is fixed: x86-64's registers come first. */
+struct sample_context {
+    __u64 general_registers[16];
+    __u64 instruction_pointer;
+    __u64 code_segment;
+};
+
+enum {
+    USER_CODE_SEGMENT_64 = 0x33,
+    TASK_RUNNING = 0,
+    TASK_UNINTERRUPTIBLE = 0x2,
+    TASK_STOPPED_OR_TRACED = 0x4 | 0x8,
+    TASK_DEAD = 0x80,
+    KERNEL_STACK_SIZE = 16384,
+};
+
+enum {
+    CALL_IOCTL = 16,
+    CALL_SCHED_YIELD = 24,
+    CALL_CLONE = 56,
+    CALL_FCNTL = 72,
+    CALL_FUTEX = 202,
+    CALL_CLONE3 = 435,
+};

@@ -1,0 +1,24 @@
+/* Loads the BPF programs and maps the memory that they share with the recorder. */
+#pragma once
+
+#include <glib.h>
+
+#include "collect/kernel/channel.h"
+#include "probes.skel.h"
+
+struct loaded_probes {
+    struct probes *skeleton;
+    int cpu_count; /* the highest possible CPU number, plus one */
+    uint64_t ring_size;
+    size_t channel_size;
+    uint8_t *channels;
+    struct rule_set *rule_sets;
+};
+
+/* Attaches all but the timer's program. A failure says what the machine or the user lacks. */
+bool loaded_probes_init(struct loaded_probes *probes, GError **error);
+void loaded_probes_deinit(struct loaded_probes *probes);
+
+struct channel *loaded_probes_channel(const struct loaded_probes *probes, int cpu);
+/* Runs one of the programs that are not attached, on this thread. */
+bool loaded_probes_call(const struct bpf_program *program);

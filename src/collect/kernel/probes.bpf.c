@@ -1,0 +1,388 @@
+/* SPDX-License-Identifier: MIT OR GPL-2.0-only
+ *
+ * The kernel side of the collector: what it does on each scheduler event and timer tick. It passes
+ * over every thread but those of the launched program and its descendants. */
+#include "collect/kernel/walker.bpf.h"
+
+#include <bpf/bpf_tracing.h>
+
+char program_license[] SEC("license") = "Dual MIT/GPL";
+
+/* The next process that this thread makes is the program. */
+__u32 launcher_thread;
+__u32 namespace_level;
+__u64 sample_period_ns;
+
+__u64 followed_processes[TASK_ID_LIMIT / 64];
+__u64 announced_threads[TASK_ID_LIMIT / 64];
+
+/* The question and answer of name_kernel_address. */
+__u64 address_to_name;
+char address_name[SYMBOL_NAME_SIZE];
+
+INLINE __u64 *word_of(__u64 *bits, __u32 id)
+{
+    return &bits[id / 64 & (TASK_ID_LIMIT / 64 - 1)];
+}
+
+INLINE bool has_bit(__u64 *bits, __u32 id)
+{
+    return *word_of(bits, id) >> id % 64 & 1;
+}
+
+INLINE void set_bit(__u64 *bits, __u32 id, bool value)
+{
+    if (value)
+        __sync_fetch_and_or(word_of(bits, id), 1ULL << id % 64);
+    else if (has_bit(bits, id))
+        __sync_fetch_and_and(word_of(bits, id), ~(1ULL << id % 64));
+}
+
+INLINE bool is_followed(const struct task_struct *task)
+{
+    return has_bit(followed_processes, task->tgid);
+}
+
+INLINE const struct pt_regs *user_registers(struct task_struct *task)
+{
+    return (const struct pt_regs *)bpf_task_pt_regs(task);
+}
+
+INLINE __u32 visible_id(const struct task_struct *task)
+{
+    int id = 0;
+    const char *numbers = (const char *)&task->thread_pid->numbers[0].nr;
+    bpf_probe_read_kernel(
+        &id, sizeof id, numbers + (__u64)(namespace_level & 63) * bpf_core_type_size(struct upid));
+    return id;
+}
+
+INLINE void announce(struct channel *channel, const struct task_struct *task, __u32 maker,
+                     __u64 stack_key, __u64 time_ns)
+{
+    bool fits = ring_has_last_reserve(channel);
+    set_bit(announced_threads, task->pid, fits);
+    if (!fits)
+        return;
+    struct raw_thread *thread = ring_next(channel);
+    *thread = (struct raw_thread){
+        .event = {.thread = task->pid,
+                  .other = maker,
+                  .stack_key = stack_key,
+                  .amount = task->se.sum_exec_runtime},
+        .process = task->tgid,
+        .exec_count = task->self_exec_id,
+        .visible_pid = visible_id(task->group_leader),
+        .visible_tid = visible_id(task),
+    };
+    bpf_probe_read_kernel(thread->name, sizeof thread->name, task->comm);
+    ring_append(channel, &thread->event.header, RAW_THREAD, 0, sizeof *thread, time_ns);
+}
+
+/* A thread is unannounced when its start was lost, or when exec gave it its leader's id. */
+INLINE bool admit_event_of(struct channel *channel, const struct task_struct *task, __u64 time_ns)
+{
+    if (!ring_admit(channel, time_ns))
+        return false;
+    if (!has_bit(announced_threads, task->pid))
+        announce(channel, task, 0, KEY_NONE, time_ns);
+    return true;
+}
+
+INLINE void append_event(struct channel *channel, enum raw_kind kind, __u32 flags,
+                         struct raw_event event, __u64 size)
+{
+    struct raw_event *record = ring_next(channel);
+    record->thread = event.thread;
+    record->other = event.other;
+    record->stack_key = event.stack_key;
+    record->amount = event.amount;
+    ring_append(channel, &record->header, kind, flags, size, event.header.time_ns);
+}
+
+struct file_identity {
+    __u64 number;
+    __u32 mode;
+};
+
+INLINE struct file_identity identify_file(const struct task_struct *task, __u32 descriptor)
+{
+    const struct fdtable *table = task->files->fdt;
+    struct file *file = NULL;
+    if (descriptor >= table->max_fds)
+        return (struct file_identity){0};
+    bpf_probe_read_kernel(&file, sizeof(void *), table->fd + descriptor);
+    const struct inode *inode = BPF_CORE_READ(file, f_inode);
+    return (struct file_identity){BPF_CORE_READ(inode, i_ino), BPF_CORE_READ(inode, i_mode)};
+}
+
+/* An interruptible sleep in one call, from one stack and on one file, is always in the same place
+ * in the kernel. Any other wait may be for a page, a lock or the disk, so it returns 0. */
+INLINE __u64 hash_wait_reason(const struct pt_regs *registers, __u32 flags, __u64 stack_key,
+                              struct file_identity file)
+{
+    __s32 call = (__s32)registers->orig_ax;
+    if (flags != 0 || call < 0)
+        return 0;
+    bool has_command = call == CALL_FUTEX || call == CALL_IOCTL || call == CALL_FCNTL;
+    __u64 reason = mix((__u64)call << 32 | file.mode, has_command ? (__u32)registers->si : 0);
+    if (call == CALL_FUTEX)
+        return reason;
+    return stack_key < KEY_FIRST_HASH ? 0 : mix(reason + file.number, stack_key);
+}
+
+INLINE void append_block(void *context, struct channel *channel, struct task_struct *task,
+                         struct raw_event event)
+{
+    const struct pt_regs *registers = user_registers(task);
+    __u32 state = task->__state;
+    __u32 flags = state & TASK_STOPPED_OR_TRACED ? RAW_STOPPED
+                  : state & TASK_UNINTERRUPTIBLE ? RAW_UNINTERRUPTIBLE
+                                                 : 0;
+    __s32 call = event.stack_key == KEY_UNSUPPORTED ? -1 : (__s32)registers->orig_ax;
+    struct file_identity file = {0};
+    if (call >= 0 && call != CALL_FUTEX)
+        file = identify_file(task, registers->di);
+    __u64 kernel_key = take_kernel_stack(context, channel,
+                                         hash_wait_reason(registers, flags, event.stack_key, file),
+                                         event.header.time_ns);
+
+    struct raw_block *block = ring_next(channel);
+    block->kernel_key = kernel_key;
+    block->call_number = call;
+    block->file_mode = file.mode;
+    block->arguments[0] = registers->di;
+    block->arguments[1] = registers->si;
+    block->arguments[2] = registers->dx;
+    block->arguments[3] = registers->r10;
+    block->arguments[4] = registers->r8;
+    block->arguments[5] = registers->r9;
+    append_event(channel, RAW_BLOCK, flags, event, sizeof *block);
+}
+
+INLINE void append_exit(struct channel *channel, const struct task_struct *task,
+                        struct raw_event event)
+{
+    ring_close_gap(channel, event.header.time_ns);
+    if (ring_has_last_reserve(channel))
+        append_event(channel, RAW_EXIT, 0, event, sizeof event);
+    set_bit(announced_threads, task->pid, false);
+}
+
+SEC("tp_btf/sched_switch")
+int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct task_struct *next)
+{
+    bool leaves = is_followed(previous);
+    __u32 arriving = is_followed(next) ? next->pid : 0;
+    if (!leaves && !arriving)
+        return 0;
+    __u32 cpu = bpf_get_smp_processor_id();
+    struct channel *channel = channel_of(cpu);
+    if (!channel)
+        return 0;
+
+    __u64 time_ns = bpf_ktime_get_ns();
+    struct raw_event event = {
+        .header.time_ns = time_ns,
+        .thread = leaves ? previous->pid : arriving,
+        .other = leaves ? arriving : 0,
+        .amount = leaves ? previous->se.sum_exec_runtime : 0,
+    };
+    if (!leaves) {
+        if (ring_admit(channel, time_ns))
+            append_event(channel, RAW_RUN, 0, event, sizeof event);
+    } else if (previous->__state & TASK_DEAD && !preempted) {
+        append_exit(channel, previous, event);
+    } else if (admit_event_of(channel, previous, time_ns)) {
+        event.stack_key = take_user_stack(cpu, time_ns);
+        /* The state is the truth: a pending signal cancels a sleep by resetting it. */
+        if (preempted || previous->__state == TASK_RUNNING) {
+            bool yielded = user_registers(previous)->orig_ax == CALL_SCHED_YIELD;
+            append_event(channel, RAW_PREEMPT, yielded ? RAW_YIELDED : 0, event, sizeof event);
+        } else {
+            append_block(ctx, channel, previous, event);
+        }
+    }
+    ring_publish(channel);
+    return 0;
+}
+
+/* An interrupt of kernel code runs on a stack of its own. One of user code runs on the thread's,
+ * but outside any system call. The kernel's own count of interrupts cannot be read everywhere. */
+INLINE bool acts_for_itself(void *context, struct channel *channel, struct task_struct *task)
+{
+    if (channel->loopback_sender == (__u32)task->pid && task->pid != 0)
+        return true;
+    volatile __u64 *number = &channel->scratch;
+    *number = (__u64)context;
+    __u64 depth = *number;
+    *number = (__u64)task->stack;
+    depth -= *number;
+    return depth < KERNEL_STACK_SIZE && (__s32)user_registers(task)->orig_ax >= 0;
+}
+
+SEC("tp_btf/sched_waking")
+int BPF_PROG(on_waking, struct task_struct *woken)
+{
+    if (!is_followed(woken))
+        return 0;
+    __u32 cpu = bpf_get_smp_processor_id();
+    struct channel *channel = channel_of(cpu);
+    if (!channel)
+        return 0;
+
+    struct task_struct *waker = bpf_get_current_task_btf();
+    __u32 flags = !acts_for_itself(ctx, channel, waker) ? RAW_BY_INTERRUPT
+                  : !is_followed(waker)                 ? RAW_BY_OUTSIDER
+                                                        : 0;
+    __u64 time_ns = bpf_ktime_get_ns();
+    if (ring_admit(channel, time_ns)) {
+        struct raw_event event = {.header.time_ns = time_ns, .thread = woken->pid};
+        if (flags == 0) {
+            event.other = waker->pid;
+            event.stack_key = take_user_stack(cpu, time_ns);
+        }
+        append_event(channel, RAW_WAKE, flags, event, sizeof event);
+    }
+    ring_publish(channel);
+    return 0;
+}
+
+SEC("tp_btf/sched_wakeup_new")
+int BPF_PROG(on_new_task, struct task_struct *child)
+{
+    struct task_struct *maker = bpf_get_current_task_btf();
+    bool is_process = child->pid == child->tgid;
+    bool is_program = is_process && launcher_thread == (__u32)maker->pid;
+    bool followed = is_program || is_followed(maker);
+    if (is_process)
+        set_bit(followed_processes, child->tgid, followed);
+    __u32 cpu = bpf_get_smp_processor_id();
+    struct channel *channel = channel_of(cpu);
+    if (!followed || !channel)
+        return 0;
+
+    if (is_program)
+        launcher_thread = 0;
+    if (is_process)
+        layout_slot_of(child->tgid)->process = 0;
+    __u64 time_ns = bpf_ktime_get_ns();
+    __u64 stack_key = KEY_NONE;
+    if (!is_program && admit_event_of(channel, maker, time_ns))
+        stack_key = take_user_stack(cpu, time_ns);
+    announce(channel, child, is_program ? 0 : maker->pid, stack_key, time_ns);
+    ring_publish(channel);
+    return 0;
+}
+
+SEC("perf_event")
+int on_tick(struct sample_context *context)
+{
+    __u32 cpu = bpf_get_smp_processor_id();
+    struct channel *channel = channel_of(cpu);
+    struct task_struct *task = bpf_get_current_task_btf();
+    if (!channel)
+        return 0;
+
+    __u64 time_ns = bpf_ktime_get_ns();
+    if (!is_followed(task)) {
+        ring_close_gap(channel, time_ns);
+    } else if (admit_event_of(channel, task, time_ns)) {
+        struct raw_event event = {
+            .header.time_ns = time_ns,
+            .thread = task->pid,
+            .stack_key = take_user_stack(cpu, time_ns),
+            .amount = sample_period_ns,
+        };
+        bool in_kernel = (context->code_segment & 3) == 0;
+        __u64 kernel_key = in_kernel ? take_kernel_stack(context, channel, 0, time_ns) : KEY_NONE;
+        struct raw_sample *sample = ring_next(channel);
+        sample->kernel_key = kernel_key;
+        append_event(channel, RAW_SAMPLE, in_kernel ? RAW_IN_KERNEL : 0, event, sizeof *sample);
+    }
+    ring_publish(channel);
+    return 0;
+}
+
+/* The recorder opens a new program's files at once, before a short-lived one is deleted. */
+SEC("tp_btf/sched_process_exec")
+int BPF_PROG(on_exec, struct task_struct *task)
+{
+    if (is_followed(task))
+        ring_doorbell();
+    return 0;
+}
+
+/* dlopen passes here before it maps code, so a dlclose just before it cannot go unnoticed. */
+SEC("tp_btf/vm_unmapped_area")
+int on_address_chosen(void *context)
+{
+    (void)context;
+    const struct task_struct *task = bpf_get_current_task_btf();
+    if (is_followed(task) && task->mm)
+        watch_code_size(layout_slot_of(task->tgid), task->mm);
+    return 0;
+}
+
+/* A loopback packet is delivered by a soft interrupt that its sender runs at once, so the wakes
+ * until that ends are the sender's. A real interrupt in between ends the claim. */
+INLINE int set_loopback_sender(__u32 thread)
+{
+    struct channel *channel = channel_of(bpf_get_smp_processor_id());
+    if (channel)
+        channel->loopback_sender = thread;
+    return 0;
+}
+
+SEC("tp_btf/netif_rx")
+int on_loopback_packet(void *context)
+{
+    (void)context;
+    struct task_struct *task = bpf_get_current_task_btf();
+    bool sends = is_followed(task) && (__s32)user_registers(task)->orig_ax >= 0;
+    return set_loopback_sender(sends ? task->pid : 0);
+}
+
+SEC("tp_btf/softirq_exit")
+int on_soft_interrupt_end(void *context)
+{
+    (void)context;
+    return set_loopback_sender(0);
+}
+
+SEC("tp_btf/hrtimer_expire_entry")
+int on_timer_interrupt(void *context)
+{
+    (void)context;
+    return set_loopback_sender(0);
+}
+
+SEC("tp_btf/irq_handler_entry")
+int on_device_interrupt(void *context)
+{
+    (void)context;
+    return set_loopback_sender(0);
+}
+
+/* The last two are not attached: the recorder calls them. */
+
+SEC("raw_tp")
+int expect_launch(void *context)
+{
+    (void)context;
+    const struct task_struct *task = bpf_get_current_task_btf();
+    namespace_level = task->thread_pid->level;
+    launcher_thread = task->pid;
+    return 0;
+}
+
+/* Asking for the few addresses that occur takes far less time than reading /proc/kallsyms. */
+SEC("raw_tp")
+int name_kernel_address(void *context)
+{
+    (void)context;
+    static const char format[] = "%ps";
+    __u64 address = address_to_name;
+    bpf_snprintf(address_name, sizeof address_name, format, &address, sizeof address);
+    return 0;
+}

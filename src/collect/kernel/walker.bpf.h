@@ -1,0 +1,337 @@
+/* Takes the current thread's stacks, and sends each distinct one through the ring once.
+ *
+ * The walker knows only the rules that the recorder has taught it. At an address without one it
+ * sends a copy of the stack, which the recorder unwinds and learns from. */
+#pragma once
+
+#include "collect/kernel/ring.bpf.h"
+
+enum {
+    /* More frames for each callback make a walk faster and the program slower to load. */
+    FRAMES_PER_CALLBACK = 12,
+    RED_ZONE_SIZE = 128, /* below the stack pointer, where a function may keep saved registers */
+    /* A miss this close to the innermost frame is copied from there, with all registers. */
+    RESTART_DISTANCE = 32 << 10,
+    /* What is copied of a stack whose end is not known, such as a coroutine's. */
+    UNKNOWN_STACK_SIZE = 64 << 10,
+    LARGEST_STACK_SIZE = 1 << 30,
+};
+
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(map_flags, BPF_F_MMAPABLE);
+    __uint(key_size, sizeof(__u32));
+    __uint(value_size, sizeof(struct rule_set) * RULE_SET_COUNT);
+    __uint(max_entries, 1);
+} rules SEC(".maps");
+
+struct layout_slot layout_slots[LAYOUT_SLOT_COUNT];
+
+/* Part of every key. The recorder changes it to have all stacks sent again. */
+__u64 key_salt;
+
+struct walk_context {
+    struct channel *channel;
+    struct rule_set *rule_sets;
+};
+
+INLINE __u64 mix(__u64 hash, __u64 value)
+{
+    hash = (hash ^ value) * HASH_MULTIPLIER;
+    return hash ^ hash >> 29;
+}
+
+INLINE struct layout_slot *layout_slot_of(__u32 process)
+{
+    return &layout_slots[process & (LAYOUT_SLOT_COUNT - 1)];
+}
+
+/* Notices that code was unmapped, as long as it is called before as much is mapped again. */
+INLINE void watch_code_size(struct layout_slot *slot, const struct mm_struct *memory)
+{
+    __u64 code_pages = memory->exec_vm;
+    if (code_pages == slot->code_pages)
+        return;
+    if (code_pages < slot->code_pages)
+        slot->process = 0;
+    slot->code_pages = code_pages;
+}
+
+INLINE __u64 current_layout(struct channel *channel, __u32 cpu, const struct task_struct *task)
+{
+    __u32 process = task->tgid;
+    __u32 exec_count = task->self_exec_id;
+    struct layout_slot *slot = layout_slot_of(process);
+    watch_code_size(slot, task->mm);
+    if (slot->process != process || slot->exec_count != exec_count) {
+        __u64 layout = mix(mix(cpu, ++channel->layout_count << 16), 0);
+        slot->layout = layout;
+        slot->exec_count = exec_count;
+        slot->process = process;
+        return layout;
+    }
+    return slot->layout;
+}
+
+/* The main thread's stack ends at its arguments. The C library puts another thread's descriptor,
+ * which the FS register points to, just above its stack. */
+INLINE __u64 find_stack_top(const struct task_struct *task, __u64 stack_pointer)
+{
+    __u64 size = task->thread.fsbase - stack_pointer;
+    if (size > LARGEST_STACK_SIZE)
+        size = task->mm->start_stack + 8 - stack_pointer;
+    return stack_pointer + (size > LARGEST_STACK_SIZE ? UNKNOWN_STACK_SIZE : size);
+}
+
+INLINE __u64 find_rule(const struct rule_set *rule_sets, __u64 key)
+{
+    const volatile struct rule_entry *ways = rule_sets[rule_set_index(key)].ways;
+#pragma unroll
+    for (int way = 0; way < RULE_WAYS; way++) {
+        __u64 rule = ways[way].rule;
+        if ((ways[way].check ^ rule) == key)
+            return rule;
+    }
+    return 0;
+}
+
+INLINE __u64 lower(__u64 first, __u64 second)
+{
+    return first < second ? first : second;
+}
+
+INLINE __u64 higher(__u64 first, __u64 second)
+{
+    return first > second ? first : second;
+}
+
+INLINE long end_walk(struct walker *walker, __u32 end)
+{
+    walker->end = end;
+    return 1;
+}
+
+/* Reads from the lowest slot to the end of the highest one's page: those pages hold what a call
+ * wrote, while the pages between the slots of a large frame may never have been touched. */
+INLINE long move_window(struct walker *walker, struct unwind_slots slots)
+{
+    __u64 first = lower(slots.return_address, lower(slots.stack_pointer, slots.frame_pointer));
+    __u64 last = higher(slots.return_address, higher(slots.stack_pointer, slots.frame_pointer));
+    __u64 end = ((last + 7) | (STACK_PAGE_SIZE - 1)) + 1;
+    if (walker->stack_top >= last + 8)
+        end = lower(end, walker->stack_top);
+    __u64 size = end - first;
+    barrier_var(size);
+    if (size > sizeof walker->window || size < 8 ||
+        bpf_probe_read_user(walker->window, size, (const void *)first) != 0)
+        return end_walk(walker, RAW_END_UNREADABLE);
+    walker->window_address = first;
+    walker->window_size = size - 7;
+    return 0;
+}
+
+INLINE __u64 window_word(const struct walker *walker, __u64 offset)
+{
+    barrier_var(offset);
+    return *(const __u64 *)&walker->window[offset & (2 * STACK_PAGE_SIZE - 1)];
+}
+
+static long walk_some_frames(__u64 round, struct walk_context *context)
+{
+    (void)round;
+    struct walker *walker = &context->channel->walker;
+    const struct rule_set *rule_sets = context->rule_sets;
+#pragma nounroll
+    for (int i = 0; i < FRAMES_PER_CALLBACK; i++) {
+        struct unwind_frame *frame = &walker->frame;
+        __u64 address = frame->code_address;
+        __u64 bits = find_rule(rule_sets, rule_key(walker->layout, address));
+        if (bits == 0)
+            return end_walk(walker, RAW_END_MISS);
+        struct unwind_rule rule = (union unwind_rule_bits){.bits = bits}.rule;
+        if (rule.flags & RULE_STOP)
+            return end_walk(walker, rule.return_offset);
+
+        __u64 anchor = unwind_anchor(rule, frame);
+        struct unwind_slots slots = unwind_slot_addresses(rule, anchor);
+        __u64 return_offset = slots.return_address - walker->window_address;
+        __u64 stack_offset = slots.stack_pointer - walker->window_address;
+        __u64 frame_offset = slots.frame_pointer - walker->window_address;
+        __u64 size = walker->window_size;
+        if (return_offset >= size || stack_offset >= size || frame_offset >= size)
+            return move_window(walker, slots);
+
+        struct unwind_slots values = {window_word(walker, return_offset),
+                                      window_word(walker, stack_offset),
+                                      window_word(walker, frame_offset)};
+        __u64 count = walker->frame_count;
+        if (count >= STACK_FRAME_LIMIT - 1)
+            return end_walk(walker, RAW_END_TOO_DEEP);
+        if (!unwind_step(rule, anchor, values, frame))
+            return end_walk(walker, RAW_END_LOST);
+        walker->frames[count] = address;
+        walker->frame_count = count + 1;
+        walker->hash = mix(walker->hash, address);
+    }
+    return 0;
+}
+
+/* Writes the frames walked so far, and returns the size of the record up to their end. */
+INLINE __u64 write_stack(struct channel *channel, const struct task_struct *task, __u64 key)
+{
+    const struct walker *walker = &channel->walker;
+    struct raw_stack *stack = ring_next(channel);
+    __u64 count = lower(walker->frame_count, STACK_FRAME_LIMIT);
+    *stack = (struct raw_stack){
+        .key = key,
+        .layout = walker->layout,
+        .thread = task->pid,
+        .exec_count = task->self_exec_id,
+        .frame_count = count,
+        .end = walker->end,
+    };
+    bpf_probe_read_kernel(stack + 1, count * 8, walker->frames);
+    return sizeof *stack + count * 8;
+}
+
+/* Page by page, since one absent page would fail a larger read. */
+static long copy_page(__u64 round, struct walk_context *context)
+{
+    (void)round;
+    struct channel *channel = context->channel;
+    struct walker *walker = &channel->walker;
+    __u64 size = STACK_PAGE_SIZE - (walker->window_address & (STACK_PAGE_SIZE - 1));
+    size = lower(size, walker->stack_top - walker->window_address);
+    __u64 position = walker->copy_position;
+    barrier_var(size);
+    if (size == 0 || size > STACK_PAGE_SIZE || position > ring_size / 8)
+        return 1;
+    bpf_probe_read_user((__u8 *)ring_next(channel) + position, size,
+                        (const void *)walker->window_address);
+    walker->window_address += size;
+    walker->copy_position = position + size;
+    return 0;
+}
+
+INLINE void save_registers(__u64 *saved, const struct pt_regs *registers)
+{
+    saved[0] = registers->ax;
+    saved[1] = registers->dx;
+    saved[2] = registers->cx;
+    saved[3] = registers->bx;
+    saved[4] = registers->si;
+    saved[5] = registers->di;
+    saved[8] = registers->r8;
+    saved[9] = registers->r9;
+    saved[10] = registers->r10;
+    saved[11] = registers->r11;
+    saved[12] = registers->r12;
+    saved[13] = registers->r13;
+    saved[14] = registers->r14;
+    saved[15] = registers->r15;
+}
+
+INLINE struct unwind_frame innermost_frame(const struct pt_regs *registers)
+{
+    return (struct unwind_frame){registers->ip, registers->sp, registers->bp};
+}
+
+INLINE void send_copy(struct walk_context *context, const struct task_struct *task,
+                      const struct pt_regs *registers, __u64 time_ns)
+{
+    struct channel *channel = context->channel;
+    struct walker *walker = &channel->walker;
+    if (walker->frame.stack_pointer - registers->sp < RESTART_DISTANCE) {
+        walker->frame = innermost_frame(registers);
+        walker->frame_count = 0;
+    }
+    walker->end = RAW_END_MISS;
+    __u64 size = write_stack(channel, task, KEY_JUST_COPIED);
+    struct raw_copy *copy = (void *)((__u8 *)ring_next(channel) + size);
+    save_registers(copy->registers, registers);
+    copy->registers[6] = walker->frame.frame_pointer;
+    copy->registers[7] = walker->frame.stack_pointer;
+    copy->registers[16] = walker->frame.code_address;
+    copy->has_all_registers = walker->frame_count == 0;
+    copy->address = (walker->frame.stack_pointer - RED_ZONE_SIZE) & ~7ULL;
+
+    walker->window_address = copy->address;
+    walker->stack_top = (find_stack_top(task, walker->frame.stack_pointer) + 7) & ~7ULL;
+    walker->copy_position = size + sizeof *copy;
+    bpf_loop(ring_size / STACK_PAGE_SIZE, copy_page, context, 0);
+    ring_append(channel, ring_next(channel), RAW_STACK, 0, walker->copy_position, time_ns);
+    channel->copies_since_drain++;
+}
+
+/* A thread has no user stack after its memory is released, before exec has set up the new program,
+ * and while a new thread is still on its way out of clone. */
+INLINE bool has_user_stack(const struct task_struct *task, const struct pt_regs *registers)
+{
+    if (!task->mm || task->mm->start_code == 0 || registers->ip == 0)
+        return false;
+    return registers->ax != 0 ||
+           (registers->orig_ax != CALL_CLONE && registers->orig_ax != CALL_CLONE3);
+}
+
+INLINE bool runs_64_bit_code(const struct pt_regs *registers)
+{
+    /* The code segment follows the instruction pointer; its field has changed type over time. */
+    return *(const __u16 *)(&registers->ip + 1) == USER_CODE_SEGMENT_64;
+}
+
+/* Returns the stack's key. This is a global function so that the verifier checks it only once in
+ * each program. */
+__attribute__((noinline)) __u64 take_user_stack(__u32 cpu, __u64 time_ns)
+{
+    __u32 first = 0;
+    struct walk_context context = {channel_of(cpu), bpf_map_lookup_elem(&rules, &first)};
+    struct task_struct *task = bpf_get_current_task_btf();
+    const struct pt_regs *registers = (const struct pt_regs *)bpf_task_pt_regs(task);
+    if (!context.channel || !context.rule_sets || !has_user_stack(task, registers))
+        return KEY_NONE;
+    if (!runs_64_bit_code(registers))
+        return KEY_UNSUPPORTED;
+
+    struct channel *channel = context.channel;
+    struct walker *walker = &channel->walker;
+    walker->frame = innermost_frame(registers);
+    walker->layout = current_layout(channel, cpu, task);
+    walker->hash = walker->layout ^ key_salt;
+    walker->stack_top = find_stack_top(task, registers->sp);
+    walker->window_size = 0;
+    walker->frame_count = 0;
+    walker->end = RAW_END_TOO_DEEP;
+    channel->walk_count++;
+    bpf_loop(2 * STACK_FRAME_LIMIT, walk_some_frames, &context, 0);
+
+    if (walker->end == RAW_END_MISS || walker->end == UNWIND_NEEDS_REGISTERS) {
+        channel->miss_count++;
+        if (ring_backlog(channel) < ring_size / 2 + ring_size / 8) {
+            send_copy(&context, task, registers, time_ns);
+            return KEY_JUST_COPIED;
+        }
+        walker->end = RAW_END_OVERLOAD;
+    }
+    walker->frames[walker->frame_count++ & (STACK_FRAME_LIMIT - 1)] = walker->frame.code_address;
+    __u64 key = mix(walker->hash + walker->end, walker->frame.code_address) | KEY_FIRST_HASH;
+    if (!ring_note_key(channel, key))
+        ring_append(channel, ring_next(channel), RAW_STACK, 0, write_stack(channel, task, key),
+                    time_ns);
+    return key;
+}
+
+/* Unwinding the kernel's stack takes microseconds. With a `reason`, a hash of whatever decides the
+ * stack, that is done once; with 0 it is done now. Returns the stack's key. */
+INLINE __u64 take_kernel_stack(void *program_context, struct channel *channel, __u64 reason,
+                               __u64 time_ns)
+{
+    __u64 key = reason ? mix(reason, key_salt) | KEY_FIRST_HASH : KEY_JUST_COPIED;
+    if (reason && ring_note_key(channel, key))
+        return key;
+    struct raw_kernel_stack *stack = ring_next(channel);
+    long size = bpf_get_stack(program_context, stack + 1, KERNEL_FRAME_LIMIT * 8, 0);
+    stack->key = key;
+    ring_append(channel, &stack->header, RAW_KERNEL_STACK, 0, sizeof *stack + (size > 0 ? size : 0),
+                time_ns);
+    return key;
+}

@@ -1,0 +1,93 @@
+#include "collect/launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/cleanup.h"
+#include "base/error.h"
+
+void launch_init(struct launch *launch, char *const *command)
+{
+    *launch = (struct launch){.command = command, .socket = -1};
+    getrlimit(RLIMIT_NOFILE, &launch->file_limit);
+    rlim_t highest = launch->file_limit.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){highest, highest});
+}
+
+void launch_deinit(struct launch *launch)
+{
+    bool waiting = launch->socket >= 0;
+    close_fd(&launch->socket);
+    if (waiting && launch->pid > 0)
+        waitpid(launch->pid, NULL, 0);
+}
+
+G_NORETURN static void be_program(const struct launch *launch, int socket,
+                                  const struct caller *caller, const struct signals *signals)
+{
+    int failure = caller_become(caller);
+    char go = 0;
+    if (read(socket, &go, sizeof go) != sizeof go)
+        _exit(1);
+    if (failure == 0) {
+        setrlimit(RLIMIT_NOFILE, &launch->file_limit);
+        signals_restore(signals);
+        execvp(launch->command[0], launch->command);
+        failure = errno;
+    }
+    send(socket, &failure, sizeof failure, MSG_NOSIGNAL);
+    _exit(1);
+}
+
+bool launch_fork(struct launch *launch, const struct caller *caller, const struct signals *signals,
+                 GError **error)
+{
+    int sockets[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) != 0)
+        return error_set_system(error, errno, "cannot make a socket");
+    launch->socket = sockets[0];
+    AUTO_CLOSE int its_socket = sockets[1];
+    pid_t pid = fork();
+    if (pid < 0)
+        return error_set_system(error, errno, "cannot make a process");
+    if (pid == 0) {
+        close_fd(&launch->socket);
+        be_program(launch, its_socket, caller, signals);
+    }
+    launch->pid = pid;
+    return true;
+}
+
+/* The other end of a pipe must see it close when the program closes it. */
+static void let_go_of_streams(void)
+{
+    AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (null >= 0) {
+        dup2(null, STDIN_FILENO);
+        dup2(null, STDOUT_FILENO);
+    }
+}
+
+bool launch_release(struct launch *launch, GError **error)
+{
+    let_go_of_streams();
+    char go = 0;
+    send(launch->socket, &go, sizeof go, MSG_NOSIGNAL);
+    int failure = 0;
+    if (read(launch->socket, &failure, sizeof failure) != sizeof failure) {
+        close_fd(&launch->socket);
+        return true;
+    }
+    g_set_error(error, LAUNCH_ERROR, failure == ENOENT ? LAUNCH_NOT_FOUND : LAUNCH_CANNOT_RUN,
+                "cannot run '%s': %s", launch->command[0], g_strerror(failure));
+    return false;
+}
+
+bool launch_has_ended(struct launch *launch)
+{
+    if (launch->pid > 0 && waitpid(launch->pid, &launch->wait_status, WNOHANG) == launch->pid)
+        launch->pid = 0;
+    return launch->pid == 0;
+}

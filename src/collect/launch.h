@@ -1,0 +1,37 @@
+/* Starts the program in two steps, so that it can be watched from its first instruction. It gets
+ * the descriptors, limits, signal state and priority that it would have had without Weft. */
+#pragma once
+
+#include <sys/resource.h>
+
+#include "collect/caller.h"
+#include "collect/signals.h"
+
+#define LAUNCH_ERROR (g_quark_from_static_string("weft-launch"))
+
+/* The codes of LAUNCH_ERROR are the exit statuses that `env` has for them. */
+enum launch_error {
+    LAUNCH_CANNOT_RUN = 126,
+    LAUNCH_NOT_FOUND = 127,
+};
+
+struct launch {
+    char *const *command;
+    struct rlimit file_limit; /* the original one */
+    pid_t pid;                /* 0 before launch_fork, and again once it has been waited for */
+    int socket;
+    int wait_status;
+};
+
+/* Also raises the recorder's own limit on open files. */
+void launch_init(struct launch *launch, char *const *command);
+/* Ends a child that was never released; one that was runs on. */
+void launch_deinit(struct launch *launch);
+
+/* Makes the process, which then waits. */
+bool launch_fork(struct launch *launch, const struct caller *caller, const struct signals *signals,
+                 GError **error);
+/* Lets it run the command, and returns when exec has succeeded or failed. */
+bool launch_release(struct launch *launch, GError **error);
+/* Whether the program has ended; `wait_status` is then set. */
+bool launch_has_ended(struct launch *launch);

@@ -1,0 +1,87 @@
+#include "collect/output_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+enum {
+    OWNER_ONLY = 0600,
+    STEM_LENGTH_LIMIT = 200, /* leaves room for the rest within a file name's 255 bytes */
+};
+
+static int open_next_free(struct output_file *file, const char *program)
+{
+    /* The name ends up in commands, so it must not be hidden or look like an option. */
+    g_autofree char *stem = g_strndup(program + strspn(program, ".-"), STEM_LENGTH_LIMIT);
+    for (char *character = stem; *character; character++) {
+        if (g_ascii_iscntrl(*character) || *character == '/')
+            *character = '_';
+    }
+    for (unsigned number = 1;; number++) {
+        g_free(file->path);
+        file->path = g_strdup_printf("%s.%u.weft", *stem ? stem : "program", number);
+        int fd = open(file->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, OWNER_ONLY);
+        if (fd >= 0)
+            file->uncommitted_path = g_strdup(file->path);
+        if (fd >= 0 || errno != EEXIST)
+            return fd;
+    }
+}
+
+static int open_named(struct output_file *file, const char *path)
+{
+    file->path = g_strdup(path);
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    if (!exists && (errno != ENOENT || !*path))
+        return -1;
+    if (exists && !S_ISREG(status.st_mode)) {
+        file->is_regular = false;
+        return open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+    }
+    g_autofree char *directory = g_path_get_dirname(path);
+    g_autofree char *temporary = g_build_filename(directory, ".weft-XXXXXX", NULL);
+    int fd = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, OWNER_ONLY);
+    if (fd >= 0)
+        file->uncommitted_path = g_steal_pointer(&temporary);
+    return fd;
+}
+
+int output_file_open(struct output_file *file, const char *path, const char *program,
+                     GError **error)
+{
+    *file = (struct output_file){.is_regular = true};
+    int fd = path ? open_named(file, path) : open_next_free(file, program);
+    if (fd < 0)
+        error_set_system(error, errno, "cannot write %s", file->path);
+    return fd;
+}
+
+void output_file_deinit(struct output_file *file)
+{
+    if (file->uncommitted_path)
+        unlink(file->uncommitted_path);
+    g_free(file->uncommitted_path);
+    g_free(file->path);
+}
+
+bool output_file_commit(struct output_file *file, GError **error)
+{
+    g_autofree char *written_path = g_steal_pointer(&file->uncommitted_path);
+    if (!written_path || strcmp(written_path, file->path) == 0)
+        return true;
+    g_autofree char *old_path = g_strconcat(file->path, ".old", NULL);
+    if ((rename(file->path, old_path) == 0 || errno == ENOENT) &&
+        rename(written_path, file->path) == 0)
+        return true;
+
+    error_set_system(error, errno, "the recording is in %s, because %s cannot be kept as %s",
+                     written_path, file->path, old_path);
+    g_free(file->path);
+    file->path = g_steal_pointer(&written_path);
+    return false;
+}

@@ -1,0 +1,13 @@
+/* perf_event_open, which the C library does not wrap. */
+#pragma once
+
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* Returns the descriptor, or -1 with errno set: ENODEV for a CPU that is offline. */
+static inline int perf_event_open(struct perf_event_attr attributes, pid_t pid, int cpu)
+{
+    attributes.size = sizeof attributes;
+    return (int)syscall(SYS_perf_event_open, &attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}

@@ -1,0 +1,287 @@
+#include "collect/session.h"
+
+#include <poll.h>
+#include <sched.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+
+#include "base/cleanup.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "collect/kernel/collector.h"
+#include "collect/output_file.h"
+#include "ingest/tasks.h"
+
+/* The collector asks for a drain when it needs one. This is for a quiet program. */
+#define DRAIN_INTERVAL_NS (50 * NS_PER_MS)
+/* How long a program that was told to end gets, before the recording ends without it. */
+#define GRACE_NS NS_PER_S
+/* A second Ctrl-C later than this is meant for the program, as in a debugger or a shell. */
+#define IMPATIENCE_NS (10 * NS_PER_S)
+/* A process is reported dead just before its threads leave their CPUs for the last time. */
+#define LAST_SWITCH_NS (100 * NS_PER_MS)
+#define PROGRESS_INTERVAL_NS (200 * NS_PER_MS)
+#define NEVER UINT64_MAX
+
+enum {
+    /* The recorder must get a CPU at once however many threads the program runs, or the kernel has
+     * to drop events. It takes no more CPU time that way. */
+    RECORDER_NICENESS = -20,
+    CPU_SET_LIMIT = 8192, /* the kernel's */
+};
+
+struct session {
+    const struct session_options *options;
+    struct caller caller;
+    struct signals signals;
+    struct launch launch;
+    struct kernel_collector *collector;
+    struct output_file file;
+    struct recording_writer *writer;
+    struct ingest *ingest;
+
+    struct utsname machine;
+    char *program;
+    char *command;
+    char *cache_directory;
+
+    pid_t pid;
+    uint64_t interrupted_ns; /* the last Ctrl-C */
+    uint64_t hint_ns;        /* when to say how to stop */
+    uint64_t give_up_ns;
+    int stop_signal;
+};
+
+G_GNUC_PRINTF(2, 3)
+static void tell(const struct session *session, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    session->options->tell(message);
+}
+
+static char *quote_command(char *const *command)
+{
+    GString *line = g_string_new(NULL);
+    for (char *const *word = command; *word; word++) {
+        g_autofree char *quoted = text_shell_word(*word);
+        g_string_append_printf(line, "%s%s", word == command ? "" : " ", quoted);
+    }
+    return g_string_free(line, false);
+}
+
+static uint32_t allowed_cpu_count(void)
+{
+    cpu_set_t cpus[CPU_SET_LIMIT / CPU_SETSIZE] = {0};
+    sched_getaffinity(0, sizeof cpus, cpus);
+    return (uint32_t)CPU_COUNT_S(sizeof cpus, cpus);
+}
+
+static void start_ingest(struct session *session)
+{
+    uname(&session->machine);
+    session->command = quote_command(session->options->command);
+    session->cache_directory = g_build_filename(g_get_user_cache_dir(), "weft", NULL);
+    struct ingest_options options = {
+        .run = {.program = session->program,
+                .command = session->command,
+                .host = session->machine.nodename,
+                .kernel = session->machine.release,
+                .architecture = session->machine.machine,
+                .weft_version = WEFT_VERSION,
+                .cpus = allowed_cpu_count()},
+        .naming = {session->cache_directory, session->options->use_debuginfod},
+    };
+    kernel_collector_describe(session->collector, &options);
+    session->ingest = ingest_create(session->writer, &options);
+    if (options.run.rate_hz < session->options->rate_hz)
+        tell(session, "sampling at %u Hz, the most that kernel.perf_event_max_sample_rate allows",
+             options.run.rate_hz);
+}
+
+static bool start(struct session *session, GError **error)
+{
+    const struct session_options *options = session->options;
+    if (!signals_init(&session->signals, error) || !caller_init(&session->caller, error))
+        return false;
+    session->collector = kernel_collector_create(options->rate_hz, error);
+    if (!session->collector ||
+        !launch_fork(&session->launch, &session->caller, &session->signals, error))
+        return false;
+    session->pid = session->launch.pid;
+    setpriority(PRIO_PROCESS, 0, RECORDER_NICENESS);
+    if (!kernel_collector_follow(session->collector, session->pid, error) ||
+        !caller_become_for_recording(&session->caller, error))
+        return false;
+
+    int fd = output_file_open(&session->file, options->output_path, session->program, error);
+    if (fd < 0)
+        return false;
+    session->writer = recording_writer_create(fd, session->file.path);
+    if (!recording_writer_check(session->writer, error))
+        return false;
+    start_ingest(session);
+    return launch_release(&session->launch, error);
+}
+
+static void on_signal(struct session *session, int number)
+{
+    uint64_t now_ns = monotonic_ns();
+    bool insists = number == SIGTERM || number == SIGHUP;
+    if (number == SIGINT) {
+        insists = session->interrupted_ns && now_ns - session->interrupted_ns < IMPATIENCE_NS;
+        session->hint_ns = session->interrupted_ns ? NEVER : now_ns + GRACE_NS / 2;
+        session->interrupted_ns = now_ns;
+    }
+    if (insists && session->give_up_ns == NEVER) {
+        session->give_up_ns = now_ns + GRACE_NS;
+        session->stop_signal = number;
+    }
+}
+
+/* Sleeps until there is something to do, and at most until `deadline_ns`. */
+static void wait_for_news(struct session *session, int collector_fd, uint64_t deadline_ns)
+{
+    uint64_t now_ns = monotonic_ns();
+    deadline_ns = MIN(deadline_ns, session->give_up_ns);
+    struct timespec timeout = {
+        .tv_nsec = (long)(CLAMP(deadline_ns, now_ns, now_ns + DRAIN_INTERVAL_NS) - now_ns)};
+    struct pollfd watched[] = {{session->signals.fd, POLLIN}, {collector_fd, POLLIN}};
+    ppoll(watched, G_N_ELEMENTS(watched), &timeout, NULL);
+
+    for (int number; watched[0].revents &&
+                     (number = signals_next(&session->signals, session->launch.pid)) != 0;) {
+        launch_has_ended(&session->launch);
+        on_signal(session, number);
+    }
+    if (monotonic_ns() >= session->hint_ns && session->launch.pid != 0) {
+        session->hint_ns = NEVER;
+        tell(session, "still recording, since %s has not ended; press Ctrl-C again to stop",
+             session->program);
+    }
+}
+
+static uint64_t time_limit_ns(const struct session *session)
+{
+    uint64_t duration_ns = session->options->duration_ns;
+    return duration_ns && session->ingest->started ? session->ingest->start_ns + duration_ns
+                                                   : NEVER;
+}
+
+static void drain(struct session *session)
+{
+    kernel_collector_drain(session->collector, session->ingest,
+                           MIN(monotonic_ns(), time_limit_ns(session)));
+    g_autoptr(GError) error = NULL;
+    if (session->ingest->started && !output_file_commit(&session->file, &error))
+        tell(session, "%s", error->message);
+}
+
+static struct end_record finish_with_program(struct session *session)
+{
+    uint64_t deadline_ns = MIN(monotonic_ns() + LAST_SWITCH_NS, time_limit_ns(session));
+    for (drain(session); tasks_find_process(session->ingest, (uint32_t)session->pid) &&
+                         monotonic_ns() < deadline_ns;
+         drain(session))
+        g_usleep(100);
+
+    int status = session->launch.wait_status;
+    if (WIFSIGNALED(status))
+        return (struct end_record){.reason = END_KILLED, .status = WTERMSIG(status)};
+    return (struct end_record){.reason = END_EXITED, .status = WEXITSTATUS(status)};
+}
+
+static struct end_record follow_program(struct session *session)
+{
+    while (session->launch.pid != 0) {
+        drain(session);
+        if (session->ingest->now_ns >= time_limit_ns(session))
+            return (struct end_record){.reason = END_DURATION};
+        if (monotonic_ns() >= session->give_up_ns || !recording_writer_check(session->writer, NULL))
+            return (struct end_record){.reason = END_INTERRUPTED, .status = session->stop_signal};
+        wait_for_news(session, kernel_collector_fd(session->collector), time_limit_ns(session));
+    }
+    return finish_with_program(session);
+}
+
+static void wait_for_names(struct session *session)
+{
+    struct naming *naming = session->ingest->naming;
+    ingest_flush(session->ingest);
+    while (!naming_wait(naming, PROGRESS_INTERVAL_NS)) {
+        g_autofree char *step = naming_describe_step(naming);
+        g_autofree char *line = g_strdup_printf("%s (Ctrl-C skips the rest)", step);
+        session->options->show_progress(line);
+        int number = signals_next(&session->signals, 0);
+        if (number == SIGINT || number == SIGTERM) {
+            naming_give_up(naming);
+            ingest_add_note(session->ingest, "Reading symbols was interrupted, so some code has "
+                                             "no name.");
+        }
+    }
+}
+
+/* Whoever started the program expects it to be over when the command is. */
+static void outlast_program(struct session *session, const GError *failure)
+{
+    if (launch_has_ended(&session->launch))
+        return;
+    tell(session, "%s; the recording stops here and %s runs on", failure->message,
+         session->program);
+    while (session->launch.pid != 0 && monotonic_ns() < session->give_up_ns &&
+           monotonic_ns() < time_limit_ns(session))
+        wait_for_news(session, -1, time_limit_ns(session));
+}
+
+static bool record(struct session *session, struct session_result *result, GError **error)
+{
+    result->end = follow_program(session);
+    kernel_collector_stop(session->collector, &result->end);
+    if (!session->ingest->started)
+        return error_set(error, "%s was stopped before it began", session->program);
+    wait_for_names(session);
+    ingest_end(session->ingest, result->end);
+
+    g_autoptr(GError) failure = NULL;
+    if (!recording_writer_check(session->writer, &failure)) {
+        outlast_program(session, failure);
+        return error_set(error, "%s; what was recorded until then opens as a partial recording",
+                         failure->message);
+    }
+    result->running_pid = result->end.reason >= END_DURATION ? session->pid : 0;
+    result->path = g_strdup(session->file.path);
+    result->can_be_read = session->file.is_regular;
+    return true;
+}
+
+static void session_deinit(struct session *session)
+{
+    launch_deinit(&session->launch);
+    g_clear_pointer(&session->ingest, ingest_destroy);
+    g_clear_pointer(&session->writer, recording_writer_destroy);
+    g_clear_pointer(&session->collector, kernel_collector_destroy);
+    output_file_deinit(&session->file);
+    signals_deinit(&session->signals);
+    caller_deinit(&session->caller);
+    g_free(session->program);
+    g_free(session->command);
+    g_free(session->cache_directory);
+}
+
+bool session_record(const struct session_options *options, struct session_result *result,
+                    GError **error)
+{
+    *result = (struct session_result){0};
+    CLEANUP(session_deinit)
+    struct session session = {
+        .options = options,
+        .program = g_path_get_basename(options->command[0]),
+        .hint_ns = NEVER,
+        .give_up_ns = NEVER,
+    };
+    launch_init(&session.launch, options->command);
+    return start(&session, error) && record(&session, result, error);
+}

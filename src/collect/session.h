@@ -1,0 +1,27 @@
+/* One recording of one launched program, from loading the collector to the file's last row. */
+#pragma once
+
+#include "collect/launch.h"
+#include "recording/records.h"
+
+struct session_options {
+    char *const *command;
+    const char *output_path; /* NULL for the next free name */
+    uint32_t rate_hz;        /* 0 for the default */
+    uint64_t duration_ns;    /* 0 for no limit */
+    bool use_debuginfod;
+    void (*tell)(const char *message); /* of something that the user should know at once */
+    void (*show_progress)(const char *step);
+};
+
+struct session_result {
+    struct end_record end;
+    pid_t running_pid; /* of the program if it runs on, else 0 */
+    char *path;
+    bool can_be_read; /* false for a device or a pipe */
+};
+
+/* Call it while the process has one thread. Under sudo it gives up root. Whatever fails after the
+ * program has started, the program is left alone. Free `result->path` in any case. */
+bool session_record(const struct session_options *options, struct session_result *result,
+                    GError **error);

@@ -1,0 +1,97 @@
+#include "collect/timers.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+
+#include "base/error.h"
+#include "base/units.h"
+#include "collect/perf_event.h"
+
+/* A share measured by 1,000 samples is within 3 points 19 times in 20, so a short program gets
+ * those quickly. After that, what an interrupt costs matters more. The rates are not round, so that
+ * they do not fall in step with a program's own timers. */
+static const struct {
+    uint64_t from_sample;
+    uint32_t rate_hz;
+} default_rates[] = {{0, 999}, {1000, 499}, {2000, 199}};
+
+enum {
+    /* The kernel runs no software timer faster than this. */
+    TIMER_RATE_LIMIT_HZ = 100000
+};
+
+static uint32_t highest_rate_hz(void)
+{
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents("/proc/sys/kernel/perf_event_max_sample_rate", &text, NULL, NULL))
+        return TIMER_RATE_LIMIT_HZ;
+    return (uint32_t)CLAMP(strtol(text, NULL, 10), 1, TIMER_RATE_LIMIT_HZ);
+}
+
+static uint32_t default_rate_hz(const struct timers *timers, uint64_t sample_count)
+{
+    size_t step = G_N_ELEMENTS(default_rates) - 1;
+    while (sample_count < default_rates[step].from_sample)
+        step--;
+    return MIN(default_rates[step].rate_hz, timers->highest_rate_hz);
+}
+
+bool timers_init(struct timers *timers, int cpu_count, uint32_t rate_hz, GError **error)
+{
+    *timers = (struct timers){
+        .fds = g_array_new(false, false, sizeof(int)),
+        .highest_rate_hz = highest_rate_hz(),
+        .adaptive = rate_hz == 0,
+    };
+    timers->rate_hz = rate_hz ? MIN(rate_hz, timers->highest_rate_hz) : default_rate_hz(timers, 0);
+    timers->settled_rate_hz = rate_hz ? timers->rate_hz : default_rate_hz(timers, UINT64_MAX);
+
+    struct perf_event_attr attributes = {
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .sample_period = timers_period_ns(timers),
+        .disabled = true,
+    };
+    for (int cpu = 0; cpu < cpu_count; cpu++) {
+        int fd = perf_event_open(attributes, -1, cpu);
+        if (fd >= 0)
+            g_array_append_val(timers->fds, fd);
+        else if (errno != ENODEV)
+            return error_set_system(error, errno, "cannot open a sampling timer on CPU %d", cpu);
+    }
+    return true;
+}
+
+void timers_deinit(struct timers *timers)
+{
+    for (guint i = 0; timers->fds && i < timers->fds->len; i++)
+        close(g_array_index(timers->fds, int, i));
+    g_clear_pointer(&timers->fds, g_array_unref);
+}
+
+bool timers_start(struct timers *timers, int program_fd, GError **error)
+{
+    for (guint i = 0; i < timers->fds->len; i++) {
+        int fd = g_array_index(timers->fds, int, i);
+        if (ioctl(fd, PERF_EVENT_IOC_SET_BPF, program_fd) != 0 ||
+            ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) != 0)
+            return error_set_system(error, errno, "cannot start a sampling timer");
+    }
+    return true;
+}
+
+uint64_t timers_period_ns(const struct timers *timers)
+{
+    return NS_PER_S / timers->rate_hz;
+}
+
+void timers_adapt(struct timers *timers, uint64_t sample_count)
+{
+    if (!timers->adaptive || timers->rate_hz == default_rate_hz(timers, sample_count))
+        return;
+    timers->rate_hz = default_rate_hz(timers, sample_count);
+    uint64_t period_ns = timers_period_ns(timers);
+    for (guint i = 0; i < timers->fds->len; i++)
+        ioctl(g_array_index(timers->fds, int, i), PERF_EVENT_IOC_PERIOD, &period_ns);
+}
