@@ -1,0 +1,151 @@
+#include "cli/record.h"
+
+#include <fcntl.h>
+
+#include "base/cleanup.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/message.h"
+#include "cli/progress.h"
+#include "cli/report.h"
+#include "collect/session.h"
+
+enum {
+    EXIT_OWN_FAILURE = 125,
+    EXIT_SIGNAL_BASE = 128,
+};
+
+struct arguments {
+    char *output_path;
+    char *collector;
+    char *rate;
+    char *duration;
+    gboolean quiet;
+    gboolean use_debuginfod;
+};
+
+static void arguments_deinit(struct arguments *arguments)
+{
+    g_free(arguments->output_path);
+    g_free(arguments->collector);
+    g_free(arguments->rate);
+    g_free(arguments->duration);
+}
+
+/* Leaves the command in *argv. Values are taken as file names are, so that no locale alters them.
+ */
+static bool parse_arguments(struct arguments *arguments, int argc, char ***argv, GError **error)
+{
+    const GOptionEntry entries[] = {
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &arguments->output_path,
+         "Write FILE instead of the next free PROGRAM.N.weft", "FILE"},
+        {"quiet", 'q', 0, G_OPTION_ARG_NONE, &arguments->quiet, "Do not print the summary", NULL},
+        {"rate", 0, 0, G_OPTION_ARG_FILENAME, &arguments->rate,
+         "Sample at a fixed rate instead of 999 Hz falling to 199 Hz", "HZ"},
+        {"duration", 0, 0, G_OPTION_ARG_FILENAME, &arguments->duration,
+         "Stop recording after TIME, such as 10s; the program runs on", "TIME"},
+        {"collector", 0, 0, G_OPTION_ARG_FILENAME, &arguments->collector, "auto or kernel", "NAME"},
+        {"debuginfod", 0, 0, G_OPTION_ARG_NONE, &arguments->use_debuginfod,
+         "Download missing debug information from $DEBUGINFOD_URLS", NULL},
+        G_OPTION_ENTRY_NULL,
+    };
+    g_set_prgname("weft record");
+    g_autoptr(GOptionContext) context = g_option_context_new("-- COMMAND...");
+    g_option_context_set_summary(context, "Run a program, record where its time goes and print a "
+                                          "summary on standard error.");
+    g_option_context_set_description(context, "The exit status is the program's, or 125 when Weft "
+                                              "itself fails.\n");
+    g_option_context_set_strict_posix(context, true);
+    g_option_context_add_main_entries(context, entries, NULL);
+    if (!g_option_context_parse(context, &argc, argv, error))
+        return false;
+    (*argv)[argc] = NULL;
+    *argv += argc > 1 && strcmp((*argv)[1], "--") == 0 ? 2 : 1;
+    return **argv || error_set_usage(error, "no command to record: weft record -- COMMAND...");
+}
+
+static bool parse_rate(const char *text, uint32_t *rate_hz, GError **error)
+{
+    g_autofree char *number = g_strstrip(g_ascii_strdown(text, -1));
+    if (g_str_has_suffix(number, "hz"))
+        number[strlen(number) - strlen("hz")] = '\0';
+    guint64 value = 0;
+    if (!g_ascii_string_to_unsigned(g_strchomp(number), 10, 1, UINT64_MAX, &value, NULL))
+        return error_set_usage(error, "'%s' is not a rate: --rate takes samples a second, like 999",
+                               text);
+    *rate_hz = (uint32_t)MIN(value, UINT32_MAX);
+    return true;
+}
+
+static bool check_collector(const char *name, GError **error)
+{
+    if (g_ascii_strcasecmp(name, "auto") == 0 || g_ascii_strcasecmp(name, "kernel") == 0)
+        return true;
+    return error_set_usage(error, "this release has no collector '%s': use auto or kernel", name);
+}
+
+static bool read_options(const struct arguments *arguments, struct session_options *options,
+                         GError **error)
+{
+    options->output_path = arguments->output_path;
+    options->use_debuginfod = arguments->use_debuginfod;
+    if ((arguments->collector && !check_collector(arguments->collector, error)) ||
+        (arguments->rate && !parse_rate(arguments->rate, &options->rate_hz, error)) ||
+        (arguments->duration && !duration_parse(arguments->duration, &options->duration_ns, error)))
+        return false;
+    if (arguments->duration && options->duration_ns == 0)
+        return error_set_usage(error, "--duration must be more than zero");
+    return true;
+}
+
+/* A closed standard stream would be the next file opened, and messages would go into the recording.
+ * The program still finds it closed. */
+static void occupy_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDWR | O_CLOEXEC);
+    }
+}
+
+static int exit_status_of(const struct end_record *end)
+{
+    if (end->reason == END_KILLED || end->reason == END_INTERRUPTED)
+        return EXIT_SIGNAL_BASE + (int)end->status;
+    return (int)end->status;
+}
+
+static void present(const struct session_result *result, bool quiet)
+{
+    g_autoptr(GError) error = NULL;
+    if (!quiet && result->can_be_read && !report_print_summary(result->path, stderr, &error))
+        message_print(error->message);
+    if (result->running_pid == 0)
+        return;
+    g_autofree char *message = g_strdup_printf(
+        "%s; the program runs on as process %d",
+        result->end.reason == END_DURATION ? "the time is up" : "recording was stopped",
+        result->running_pid);
+    message_print(message);
+}
+
+int record_main(int argc, char **argv)
+{
+    occupy_closed_streams();
+    g_autoptr(GError) error = NULL;
+    CLEANUP(arguments_deinit) struct arguments arguments = {0};
+    struct session_options options = {.tell = message_print, .show_progress = progress_show};
+    struct session_result result = {0};
+    bool ready = parse_arguments(&arguments, argc, &argv, &error) &&
+                 read_options(&arguments, &options, &error);
+    options.command = argv;
+    if (!ready || !session_record(&options, &result, &error)) {
+        message_print(error->message);
+        return error->domain == LAUNCH_ERROR ? error->code : EXIT_OWN_FAILURE;
+    }
+    progress_clear();
+    present(&result, arguments.quiet);
+    g_free(result.path);
+    return exit_status_of(&result.end);
+}
