@@ -2,6 +2,12 @@ cmocka = dependency('cmocka', required: false, disabler: true)
 
 # name: the folders that test_NAME.c needs
 unit_tests = {
+  'ordering': collect,
+  'recording': [recording, zstd, xxhash],
+  'demangle': [symbols],
+  'disassembly': [symbols],
+  'symbol_cache': [symbols],
+  'symbolizer': [symbols],
 }
 
 foreach name, dependencies : unit_tests
