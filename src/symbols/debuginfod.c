@@ -10,13 +10,14 @@
 
 /* Linking it would load curl and thirty more libraries at every start of weft. */
 #define LIBRARY_NAME "libdebuginfod.so.1"
-/* How long a server may send nothing. The library's own default is 90 s, and it tries thrice. */
-#define SILENCE_LIMIT_S 5
+/* How long a server may send nothing, unless the user says. The library would wait 90 s, thrice. */
+#define SILENCE_LIMIT_NS (5 * NS_PER_S)
 
 #define LIBRARY_FUNCTION(library, name) ((__typeof__(name) *)dlsym(library, #name))
 
 struct download {
     const struct environment *environment;
+    void *library;
     long received_bytes;
     uint64_t last_news_ns;
     bool timed_out;
@@ -27,18 +28,25 @@ static atomic_bool has_given_up;
 /* The library's progress callback has no context argument. */
 static _Thread_local struct download *current_download;
 
+static uint64_t silence_limit_ns(void)
+{
+    const char *chosen = g_getenv(DEBUGINFOD_TIMEOUT_ENV_VAR);
+    uint64_t limit_ns = 0;
+    return chosen && duration_parse(chosen, &limit_ns, NULL) && limit_ns > 0 ? limit_ns
+                                                                             : SILENCE_LIMIT_NS;
+}
+
 static int on_progress(debuginfod_client *client, long received_bytes, long total_bytes)
 {
-    (void)client;
     struct download *download = current_download;
     const struct environment *environment = download->environment;
-    if (received_bytes != download->received_bytes) {
+    /* Until a server answers, the library counts its own rounds instead of bytes. */
+    bool has_answer = LIBRARY_FUNCTION(download->library, debuginfod_get_url)(client) != NULL;
+    if (has_answer && received_bytes != download->received_bytes) {
         download->received_bytes = received_bytes;
-        /* Until a server answers, the library counts its own rounds and gives no total. */
-        if (total_bytes > 0)
-            download->last_news_ns = monotonic_ns();
+        download->last_news_ns = monotonic_ns();
     }
-    download->timed_out = monotonic_ns() - download->last_news_ns > SILENCE_LIMIT_S * NS_PER_S;
+    download->timed_out = monotonic_ns() - download->last_news_ns > silence_limit_ns();
 
     g_autofree char *share = total_bytes > 0
                                  ? g_strdup_printf(": %.0f%%", 100.0 * received_bytes / total_bytes)
@@ -90,7 +98,7 @@ char *debuginfod_download(struct environment *environment, const char *build_id)
                               environment->module))
         return NULL;
 
-    struct download download = {.environment = environment, .last_news_ns = monotonic_ns()};
+    struct download download = {environment, library, .last_news_ns = monotonic_ns()};
     char *path = NULL;
     current_download = &download;
     int result = query(library, build_id, &path);

@@ -35,6 +35,14 @@ void line_table_destroy(struct line_table *table)
     g_free(table);
 }
 
+static void start_sequence(struct machine *machine)
+{
+    machine->address = 0;
+    machine->file = 1;
+    machine->line = 1;
+    machine->ends_sequence = false;
+}
+
 static void advance(const struct line_header *header, struct machine *machine,
                     uint64_t instructions)
 {
@@ -84,9 +92,9 @@ static bool run_standard_opcode(const struct line_header *header, struct machine
 static bool next_row(const struct line_header *header, struct machine *machine)
 {
     if (machine->ends_sequence)
-        *machine = (struct machine){.program = machine->program, .file = 1, .line = 1};
-    while (cursor_left(&machine->program) > 0) {
-        unsigned opcode = (unsigned)cursor_number(&machine->program, 1);
+        start_sequence(machine);
+    for (const uint8_t *byte; (byte = cursor_bytes(&machine->program, 1));) {
+        unsigned opcode = *byte;
         if (opcode >= header->opcode_base) {
             unsigned step = opcode - header->opcode_base;
             advance(header, machine, step / header->line_range);

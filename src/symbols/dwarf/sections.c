@@ -17,7 +17,9 @@
 /* Inflating this much takes a tenth of a second or more. */
 #define ANNOUNCED_SECTION_BYTES (32 << 20)
 
-#define SECTION_NAME_BYTES (1 + sizeof ".debug_str_offsets.dwo")
+#define SECTION_NAME_BYTES sizeof ".debug_str_offsets.dwo"
+#define NAMES_INDEX 1
+#define FIRST_DEBUG_INDEX 2
 
 static const char *const section_names[DEBUG_SECTION_COUNT] = {
     [DEBUG_INFO] = "debug_info",
@@ -31,6 +33,13 @@ static const char *const section_names[DEBUG_SECTION_COUNT] = {
     [DEBUG_RNGLISTS] = "debug_rnglists",
     [DEBUG_STR] = "debug_str",
     [DEBUG_STR_OFFSETS] = "debug_str_offsets",
+};
+
+/* libdw reads only ELF files. This one has nothing but headers, so that no bytes are copied. */
+struct container {
+    Elf64_Ehdr header;
+    Elf64_Shdr sections[FIRST_DEBUG_INDEX + DEBUG_SECTION_COUNT];
+    char names[1 + DEBUG_SECTION_COUNT][SECTION_NAME_BYTES]; /* the first is empty */
 };
 
 struct stored_section {
@@ -167,58 +176,67 @@ void debug_sections_read(struct debug_sections *sections, const struct elf_file 
     drop_unterminated_string(&sections->bytes[DEBUG_LINE_STR]);
 }
 
-static bool add_section(Elf *container, uint32_t type, size_t name_offset, struct cursor bytes)
+/* Each section holds a placeholder until libelf has made descriptors for it. */
+static struct container *container_create(bool is_split)
 {
-    Elf_Scn *section = elf_newscn(container);
-    Elf_Data *data = elf_newdata(section);
+    struct container *container = g_new0(struct container, 1);
+    container->header = (Elf64_Ehdr){
+        .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
+        .e_type = ET_DYN,
+        .e_version = EV_CURRENT,
+        .e_ehsize = sizeof(Elf64_Ehdr),
+        .e_shoff = offsetof(struct container, sections),
+        .e_shentsize = sizeof(Elf64_Shdr),
+        .e_shnum = G_N_ELEMENTS(container->sections),
+        .e_shstrndx = NAMES_INDEX,
+    };
+    container->sections[NAMES_INDEX] = (Elf64_Shdr){
+        .sh_type = SHT_STRTAB,
+        .sh_offset = offsetof(struct container, names),
+        .sh_size = sizeof container->names,
+    };
+    for (size_t kind = 0; kind < DEBUG_SECTION_COUNT; kind++) {
+        g_snprintf(container->names[kind + 1], SECTION_NAME_BYTES, ".%s%s", section_names[kind],
+                   is_split ? ".dwo" : "");
+        container->sections[FIRST_DEBUG_INDEX + kind] = (Elf64_Shdr){
+            .sh_name = (kind + 1) * SECTION_NAME_BYTES,
+            .sh_type = SHT_PROGBITS,
+            .sh_size = 1,
+        };
+    }
+    return container;
+}
+
+static bool point_at(Elf_Data *data, struct cursor bytes)
+{
     if (!data)
         return false;
     data->d_buf = (void *)bytes.position;
     data->d_size = cursor_left(&bytes);
-    GElf_Shdr header = {.sh_name = name_offset, .sh_type = type, .sh_size = data->d_size};
-    return gelf_update_shdr(section, &header);
-}
-
-/* An ELF file that exists only as libelf's description of it, so that no bytes are copied. */
-static bool fill_container(struct debug_sections *sections, const struct elf_file *file,
-                           bool is_split)
-{
-    GElf_Ehdr header = file->header;
-    header.e_shnum = 0;
-    header.e_phnum = 0;
-    header.e_shstrndx = 1;
-    sections->container = elf_clone(file->elf, ELF_C_EMPTY);
-    sections->names = g_malloc0(DEBUG_SECTION_COUNT * SECTION_NAME_BYTES);
-    if (!gelf_newehdr(sections->container, gelf_getclass(file->elf)) ||
-        !gelf_update_ehdr(sections->container, &header) ||
-        !add_section(sections->container, SHT_STRTAB, 0,
-                     cursor_over(sections->names, DEBUG_SECTION_COUNT * SECTION_NAME_BYTES)))
-        return false;
-
-    for (size_t kind = 0; kind < DEBUG_SECTION_COUNT; kind++) {
-        size_t name_offset = kind * SECTION_NAME_BYTES + 1;
-        g_snprintf(sections->names + name_offset, SECTION_NAME_BYTES - 1, ".%s%s",
-                   section_names[kind], is_split ? ".dwo" : "");
-        if (cursor_left(&sections->bytes[kind]) > 0 &&
-            !add_section(sections->container, SHT_PROGBITS, name_offset, sections->bytes[kind]))
-            return false;
-    }
     return true;
 }
 
-bool debug_sections_open(struct debug_sections *sections, const struct elf_file *file,
-                         bool is_split)
+bool debug_sections_open(struct debug_sections *sections, bool is_split)
 {
-    if (fill_container(sections, file, is_split))
-        sections->dwarf = dwarf_begin_elf(sections->container, DWARF_C_READ, NULL);
+    sections->container = container_create(is_split);
+    sections->elf = elf_memory((char *)sections->container, sizeof *sections->container);
+    for (size_t kind = 0; kind < DEBUG_SECTION_COUNT; kind++) {
+        /* Older versions of libdw ask for the converted data, newer ones for the raw. */
+        Elf_Scn *section = elf_getscn(sections->elf, FIRST_DEBUG_INDEX + kind);
+        Elf_Data *converted = elf_getdata(section, NULL);
+        Elf_Data *raw = elf_rawdata(section, NULL);
+        if (!point_at(converted, sections->bytes[kind]) || !point_at(raw, sections->bytes[kind]))
+            return false;
+    }
+    sections->dwarf = dwarf_begin_elf(sections->elf, DWARF_C_READ, NULL);
     return sections->dwarf != NULL;
 }
 
 void debug_sections_deinit(struct debug_sections *sections)
 {
     dwarf_end(sections->dwarf);
-    elf_end(sections->container);
-    g_free(sections->names);
+    elf_end(sections->elf);
+    g_free(sections->container);
     for (size_t kind = 0; kind < DEBUG_SECTION_COUNT; kind++)
         g_bytes_unref(sections->inflated[kind]);
     *sections = (struct debug_sections){0};

@@ -30,8 +30,8 @@ struct debug_sections {
     struct cursor bytes[DEBUG_SECTION_COUNT];
     GBytes *inflated[DEBUG_SECTION_COUNT]; /* owns the bytes that were compressed */
     bool is_mapped[DEBUG_SECTION_COUNT];   /* from the cache */
-    Elf *container;
-    char *names; /* of the sections in the container */
+    struct container *container;
+    Elf *elf;
     Dwarf *dwarf;
 };
 
@@ -42,9 +42,8 @@ bool debug_sections_are_slow(const struct elf_file *file);
 /* Fills in `bytes`, which live as long as `file`. Warns of a section that cannot be inflated. */
 void debug_sections_read(struct debug_sections *sections, const struct elf_file *file,
                          struct environment *environment);
-/* Sets `dwarf` to a view of `bytes`, or fails. They are from `file`, and split DWARF or not. */
-bool debug_sections_open(struct debug_sections *sections, const struct elf_file *file,
-                         bool is_split);
+/* Sets `dwarf` to a view of `bytes`, or fails. */
+bool debug_sections_open(struct debug_sections *sections, bool is_split);
 void debug_sections_deinit(struct debug_sections *sections);
 
 /* Like elf_file_release_pages, for the sections that come from the cache. */

@@ -48,7 +48,7 @@ static struct split_unit *match(struct split_unit *unit, const struct split_sear
                                 Dwarf_Die *skeleton)
 {
     lend_linked_sections(unit, search, skeleton);
-    if (debug_sections_open(&unit->sections, unit->source, true)) {
+    if (debug_sections_open(&unit->sections, true)) {
         uint8_t type = 0;
         for (Dwarf_CU *candidate = NULL;
              dwarf_get_units(unit->sections.dwarf, candidate, &candidate, NULL, &type, &unit->root,

@@ -35,7 +35,7 @@ static bool open_sections(struct debug_sections *sections, const struct elf_file
     /* A file from dwz may hold nothing but strings, and libdw wants more than that. */
     if (cursor_left(&sections->bytes[DEBUG_LINE]) == 0)
         sections->bytes[DEBUG_LINE] = cursor_over("", 1);
-    return debug_sections_open(sections, file, false);
+    return debug_sections_open(sections, false);
 }
 
 bool units_init(struct units *units, struct environment *environment,
@@ -55,6 +55,11 @@ bool units_init(struct units *units, struct environment *environment,
         dwarf_setalt(units->sections.dwarf, units->shared_sections.dwarf);
     else
         units->lacks_shared_file = elf_file_has_section(debug_file, ".gnu_debugaltlink");
+    /* DWARF 5's own kind of shared file, which is not read. */
+    if (elf_file_has_section(debug_file, ".debug_sup")) {
+        units->lacks_shared_file = true;
+        units_warn_of_damage(units);
+    }
     return true;
 }
 
