@@ -5,9 +5,9 @@
 
 /* Raise this with any change in the layout below or in what a code map says about given DWARF. */
 #define FORMAT_VERSION "1"
-/* An entry is loaded whole and grows with each recording. At this size loading costs as much as
- * reading the DWARF again, so the entry starts afresh. */
-#define MAXIMUM_ENTRY_BYTES (16 << 20)
+/* An entry grows with each recording and is loaded whole, so past a fair share of the recorder's
+ * memory it starts afresh. This holds some 3,000 large C++ functions. */
+#define MAXIMUM_ENTRY_BYTES (32 << 20)
 
 /* An entry, which never leaves its machine and so holds structures as they are in memory:
  *     count, strings from number 1 on

@@ -53,6 +53,7 @@ static void scan_units(struct debug_info *info)
     int status = 0;
     while ((status = dwarf_get_units(info->units.sections.dwarf, handle, &handle, NULL, NULL, &root,
                                      NULL)) == 0) {
+        units_limit_memory(&info->units);
         /* The root of a unit of unknown version is zeroed. */
         if (!root.addr)
             units_warn_of_damage(&info->units);
@@ -173,6 +174,7 @@ void debug_info_describe(struct debug_info *info, struct code_map *map)
         environment_warn_overwritten(info->units.environment);
         return;
     }
+    units_limit_memory(&info->units);
     if (unit->lines)
         line_table_fill(unit->lines, info->units.code_file, map, info->strings);
 

@@ -4,8 +4,10 @@
 #include "symbols/dwarf/attributes.h"
 #include "symbols/dwarf/walk.h"
 
-/* How much DWARF may be read before its pages are taken out of the resident set. */
-#define RESIDENT_LIMIT_BYTES (16 << 20)
+#include <sys/resource.h>
+
+/* The kernel maps 64 KiB of a file for each fault, so this lets about 32 MiB become resident. */
+#define FAULTS_BETWEEN_RELEASES 512
 
 /* An entry that can be part of a qualified name. libdw knows no way from an entry to its parent. */
 struct scope {
@@ -161,8 +163,15 @@ static bool index_entry(void *context, Dwarf_Die *entry, uint32_t *parent)
     return true;
 }
 
-static void release_pages(struct units *units)
+void units_limit_memory(struct units *units)
 {
+    struct rusage usage;
+    getrusage(RUSAGE_THREAD, &usage);
+    long fault_count = usage.ru_minflt + usage.ru_majflt;
+    if (fault_count - units->fault_count_at_release < FAULTS_BETWEEN_RELEASES)
+        return;
+    units->fault_count_at_release = fault_count;
+
     elf_file_release_pages(units->debug_file);
     debug_sections_release_pages(&units->sections);
     debug_sections_release_pages(&units->shared_sections);
@@ -173,23 +182,17 @@ static void release_pages(struct units *units)
         if (unit->split)
             elf_file_release_pages(unit->split->own_file);
     }
-    units->resident_bytes = 0;
 }
 
 static void index_unit(struct units *units, struct unit *unit)
 {
     if (unit->scopes)
         return;
-    if (units->resident_bytes > RESIDENT_LIMIT_BYTES)
-        release_pages(units);
     unit->scopes = g_array_new(false, false, sizeof(struct scope));
     struct indexing indexing = {units, unit};
     if (!walk_entries(&unit->root, NO_SCOPE, index_entry, &indexing))
         units_warn_of_damage(units);
     range_table_sort(&unit->functions);
-    if (unit->scopes->len > 0)
-        units->resident_bytes +=
-            g_array_index(unit->scopes, struct scope, unit->scopes->len - 1).offset;
 }
 
 static bool entry_at(struct unit *unit, uint64_t offset, Dwarf_Die *entry)

@@ -24,7 +24,7 @@ struct units {
     struct split_search split_search;
     GPtrArray *opened;
     GHashTable *by_handle;
-    uint64_t resident_bytes; /* an estimate of what has been read since pages were released */
+    long fault_count_at_release;
 };
 
 /* `units` must be zeroed, and be given to units_deinit even after a failure. */
@@ -33,6 +33,9 @@ bool units_init(struct units *units, struct environment *environment,
 void units_deinit(struct units *units);
 
 void units_warn_of_damage(struct units *units);
+
+/* To be called often: now and then it takes the DWARF read so far out of the resident set. */
+void units_limit_memory(struct units *units);
 
 struct unit *units_get(struct units *units, Dwarf_CU *handle);
 
