@@ -16,6 +16,9 @@ enum {
     /* With four ways, 2,000 hot return addresses overflow a set in one run of 300. */
     RULE_SET_COUNT = 1 << 14,
     RULE_WAYS = 4,
+    STACK_WINDOW_SIZE = 2 * STACK_PAGE_SIZE,
+    SHAPE_COUNT = 512,
+    SHAPE_SLOT_LIMIT = 114, /* makes a shape 256 bytes */
     SENT_KEY_COUNT = 1 << 13,
     LAYOUT_SLOT_COUNT = 1 << 13, /* process ids are given out in order, so live ones rarely clash */
     THREAD_NAME_SIZE = 16,
@@ -128,19 +131,34 @@ struct raw_kernel_stack {
     __u64 key;
 };
 
+/* Where the words that decided a walk were, as offsets from the innermost stack pointer. An odd
+ * offset is that of a frame pointer. */
+struct stack_shape {
+    __u64 place; /* a hash of the layout, the innermost code address and the stack's depth */
+    __u64 hash;  /* of the place, the offsets and how the walk ended */
+    __u64 frame_pointer_mask; /* all ones when the walk began from the frame pointer's register */
+    __u16 size;               /* of the stack up to the end of the last word */
+    __u16 slot_count;
+    __u16 offsets[SHAPE_SLOT_LIMIT];
+};
+
 /* The state of a walk. It is here and not on the BPF stack so that the verifier need not track it.
  */
 struct walker {
-    struct unwind_frame frame;
     __u64 layout;
-    __u64 hash;
-    __u64 window_address;
-    __u64 window_size;
+    __u64 stack_pointer; /* the innermost one */
     __u64 stack_top;
+    __u64 window_address;
+    __u64 window_size; /* the number of bytes in it at which a word can start */
+    __u64 hash;        /* of the words read */
+    struct unwind_frame frame;
+    __u64 frame_pointer_slot; /* where that was read, or 0 if it is still the register */
     __u64 copy_position;
     __u32 frame_count;
     __u32 end;
-    __u8 window[2 * STACK_PAGE_SIZE + 8];
+    bool has_shape;
+    struct stack_shape shape;
+    _Alignas(64) __u8 window[STACK_WINDOW_SIZE + 8];
     __u64 frames[STACK_FRAME_LIMIT];
 };
 
@@ -161,6 +179,7 @@ struct channel {
     __u64 scratch; /* turns a pointer into a number, which the verifier forbids directly */
     __u32 loopback_sender;
     _Alignas(64) struct walker walker;
+    _Alignas(64) struct stack_shape shapes[SHAPE_COUNT];
     __u64 sent_keys[SENT_KEY_COUNT];
     _Alignas(64) __u8 ring[];
 };

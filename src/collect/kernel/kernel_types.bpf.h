@@ -9,6 +9,8 @@
 
 #include <bpf/bpf_core_read.h>
 
+#define INLINE static inline __attribute__((always_inline, unused))
+
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct pt_regs {
@@ -98,3 +100,8 @@ enum {
     CALL_FUTEX = 202,
     CALL_CLONE3 = 435,
 };
+
+INLINE const struct pt_regs *user_registers(struct task_struct *task)
+{
+    return (const struct pt_regs *)bpf_task_pt_regs(task);
+}

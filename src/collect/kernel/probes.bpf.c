@@ -43,11 +43,6 @@ INLINE bool is_followed(const struct task_struct *task)
     return has_bit(followed_processes, task->tgid);
 }
 
-INLINE const struct pt_regs *user_registers(struct task_struct *task)
-{
-    return (const struct pt_regs *)bpf_task_pt_regs(task);
-}
-
 INLINE __u32 visible_id(const struct task_struct *task)
 {
     int id = 0;
@@ -131,10 +126,11 @@ INLINE __u64 hash_wait_reason(const struct pt_regs *registers, __u32 flags, __u6
     return stack_key < KEY_FIRST_HASH ? 0 : mix(reason + file.number, stack_key);
 }
 
-INLINE void append_block(void *context, struct channel *channel, struct task_struct *task,
-                         struct raw_event event)
+INLINE void append_block(void *context, const struct here *here, struct raw_event event)
 {
-    const struct pt_regs *registers = user_registers(task);
+    struct channel *channel = here->channel;
+    const struct task_struct *task = here->task;
+    const struct pt_regs *registers = here->registers;
     __u32 state = task->__state;
     __u32 flags = state & TASK_STOPPED_OR_TRACED ? RAW_STOPPED
                   : state & TASK_UNINTERRUPTIBLE ? RAW_UNINTERRUPTIBLE
@@ -194,13 +190,14 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct tas
     } else if (previous->__state & TASK_DEAD && !preempted) {
         append_exit(channel, previous, event);
     } else if (admit_event_of(channel, previous, time_ns)) {
-        event.stack_key = take_user_stack(cpu, time_ns);
+        struct here here = {channel, previous, user_registers(previous), cpu};
+        event.stack_key = take_user_stack(&here, time_ns);
         /* The state is the truth: a pending signal cancels a sleep by resetting it. */
         if (preempted || previous->__state == TASK_RUNNING) {
-            bool yielded = user_registers(previous)->orig_ax == CALL_SCHED_YIELD;
+            bool yielded = here.registers->orig_ax == CALL_SCHED_YIELD;
             append_event(channel, RAW_PREEMPT, yielded ? RAW_YIELDED : 0, event, sizeof event);
         } else {
-            append_block(ctx, channel, previous, event);
+            append_block(ctx, &here, event);
         }
     }
     ring_publish(channel);
@@ -209,8 +206,10 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct tas
 
 /* An interrupt of kernel code runs on a stack of its own. One of user code runs on the thread's,
  * but outside any system call. The kernel's own count of interrupts cannot be read everywhere. */
-INLINE bool acts_for_itself(void *context, struct channel *channel, struct task_struct *task)
+INLINE bool acts_for_itself(void *context, const struct here *here)
 {
+    struct channel *channel = here->channel;
+    const struct task_struct *task = here->task;
     if (channel->loopback_sender == (__u32)task->pid && task->pid != 0)
         return true;
     volatile __u64 *number = &channel->scratch;
@@ -218,7 +217,7 @@ INLINE bool acts_for_itself(void *context, struct channel *channel, struct task_
     __u64 depth = *number;
     *number = (__u64)task->stack;
     depth -= *number;
-    return depth < KERNEL_STACK_SIZE && (__s32)user_registers(task)->orig_ax >= 0;
+    return depth < KERNEL_STACK_SIZE && (__s32)here->registers->orig_ax >= 0;
 }
 
 SEC("tp_btf/sched_waking")
@@ -232,15 +231,16 @@ int BPF_PROG(on_waking, struct task_struct *woken)
         return 0;
 
     struct task_struct *waker = bpf_get_current_task_btf();
-    __u32 flags = !acts_for_itself(ctx, channel, waker) ? RAW_BY_INTERRUPT
-                  : !is_followed(waker)                 ? RAW_BY_OUTSIDER
-                                                        : 0;
+    struct here here = {channel, waker, user_registers(waker), cpu};
+    __u32 flags = !acts_for_itself(ctx, &here) ? RAW_BY_INTERRUPT
+                  : !is_followed(waker)        ? RAW_BY_OUTSIDER
+                                               : 0;
     __u64 time_ns = bpf_ktime_get_ns();
     if (ring_admit(channel, time_ns)) {
         struct raw_event event = {.header.time_ns = time_ns, .thread = woken->pid};
         if (flags == 0) {
             event.other = waker->pid;
-            event.stack_key = take_user_stack(cpu, time_ns);
+            event.stack_key = take_user_stack(&here, time_ns);
         }
         append_event(channel, RAW_WAKE, flags, event, sizeof event);
     }
@@ -269,7 +269,8 @@ int BPF_PROG(on_new_task, struct task_struct *child)
     __u64 time_ns = bpf_ktime_get_ns();
     __u64 stack_key = KEY_NONE;
     if (!is_program && admit_event_of(channel, maker, time_ns))
-        stack_key = take_user_stack(cpu, time_ns);
+        stack_key =
+            take_user_stack(&(struct here){channel, maker, user_registers(maker), cpu}, time_ns);
     announce(channel, child, is_program ? 0 : maker->pid, stack_key, time_ns);
     ring_publish(channel);
     return 0;
@@ -288,10 +289,11 @@ int on_tick(struct sample_context *context)
     if (!is_followed(task)) {
         ring_close_gap(channel, time_ns);
     } else if (admit_event_of(channel, task, time_ns)) {
+        struct here here = {channel, task, user_registers(task), cpu};
         struct raw_event event = {
             .header.time_ns = time_ns,
             .thread = task->pid,
-            .stack_key = take_user_stack(cpu, time_ns),
+            .stack_key = take_user_stack(&here, time_ns),
             .amount = sample_period_ns,
         };
         bool in_kernel = (context->code_segment & 3) == 0;

@@ -4,8 +4,6 @@
 #include "collect/kernel/channel.h"
 #include "collect/kernel/kernel_types.bpf.h"
 
-#define INLINE static inline __attribute__((always_inline, unused))
-
 enum {
     /* A process that misses this often between two drains is worth teaching at once. Fewer misses
      * cost less than waking the recorder does. */
@@ -29,6 +27,22 @@ struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
     __uint(max_entries, 1 << 16);
 } doorbell SEC(".maps");
+
+INLINE __u64 lower(__u64 first, __u64 second)
+{
+    return first < second ? first : second;
+}
+
+INLINE __u64 higher(__u64 first, __u64 second)
+{
+    return first > second ? first : second;
+}
+
+INLINE __u64 mix(__u64 hash, __u64 value)
+{
+    hash = (hash ^ value) * HASH_MULTIPLIER;
+    return hash ^ hash >> 29;
+}
 
 INLINE struct channel *channel_of(__u32 cpu)
 {
@@ -112,10 +126,16 @@ INLINE bool ring_admit(struct channel *channel, __u64 time_ns)
     return false;
 }
 
+/* Holds `key` if this CPU has sent that stack. */
+INLINE __u64 *ring_sent_slot(struct channel *channel, __u64 key)
+{
+    return &channel->sent_keys[key >> 32 & (SENT_KEY_COUNT - 1)];
+}
+
 /* Whether this CPU has sent the stack with this key. The caller must send it if not. */
 INLINE bool ring_note_key(struct channel *channel, __u64 key)
 {
-    __u64 *slot = &channel->sent_keys[key >> 32 & (SENT_KEY_COUNT - 1)];
+    __u64 *slot = ring_sent_slot(channel, key);
     if (*slot == key)
         return true;
     *slot = key;

@@ -4,17 +4,13 @@
  * sends a copy of the stack, which the recorder unwinds and learns from. */
 #pragma once
 
-#include "collect/kernel/ring.bpf.h"
+#include "collect/kernel/layout.bpf.h"
+#include "collect/kernel/shape.bpf.h"
 
 enum {
-    /* More frames for each callback make a walk faster and the program slower to load. */
-    FRAMES_PER_CALLBACK = 12,
     RED_ZONE_SIZE = 128, /* below the stack pointer, where a function may keep saved registers */
     /* A miss this close to the innermost frame is copied from there, with all registers. */
     RESTART_DISTANCE = 32 << 10,
-    /* What is copied of a stack whose end is not known, such as a coroutine's. */
-    UNKNOWN_STACK_SIZE = 64 << 10,
-    LARGEST_STACK_SIZE = 1 << 30,
 };
 
 struct {
@@ -25,63 +21,10 @@ struct {
     __uint(max_entries, 1);
 } rules SEC(".maps");
 
-struct layout_slot layout_slots[LAYOUT_SLOT_COUNT];
-
-/* Part of every key. The recorder changes it to have all stacks sent again. */
-__u64 key_salt;
-
 struct walk_context {
     struct channel *channel;
     struct rule_set *rule_sets;
 };
-
-INLINE __u64 mix(__u64 hash, __u64 value)
-{
-    hash = (hash ^ value) * HASH_MULTIPLIER;
-    return hash ^ hash >> 29;
-}
-
-INLINE struct layout_slot *layout_slot_of(__u32 process)
-{
-    return &layout_slots[process & (LAYOUT_SLOT_COUNT - 1)];
-}
-
-/* Notices that code was unmapped, as long as it is called before as much is mapped again. */
-INLINE void watch_code_size(struct layout_slot *slot, const struct mm_struct *memory)
-{
-    __u64 code_pages = memory->exec_vm;
-    if (code_pages == slot->code_pages)
-        return;
-    if (code_pages < slot->code_pages)
-        slot->process = 0;
-    slot->code_pages = code_pages;
-}
-
-INLINE __u64 current_layout(struct channel *channel, __u32 cpu, const struct task_struct *task)
-{
-    __u32 process = task->tgid;
-    __u32 exec_count = task->self_exec_id;
-    struct layout_slot *slot = layout_slot_of(process);
-    watch_code_size(slot, task->mm);
-    if (slot->process != process || slot->exec_count != exec_count) {
-        __u64 layout = mix(mix(cpu, ++channel->layout_count << 16), 0);
-        slot->layout = layout;
-        slot->exec_count = exec_count;
-        slot->process = process;
-        return layout;
-    }
-    return slot->layout;
-}
-
-/* The main thread's stack ends at its arguments. The C library puts another thread's descriptor,
- * which the FS register points to, just above its stack. */
-INLINE __u64 find_stack_top(const struct task_struct *task, __u64 stack_pointer)
-{
-    __u64 size = task->thread.fsbase - stack_pointer;
-    if (size > LARGEST_STACK_SIZE)
-        size = task->mm->start_stack + 8 - stack_pointer;
-    return stack_pointer + (size > LARGEST_STACK_SIZE ? UNKNOWN_STACK_SIZE : size);
-}
 
 INLINE __u64 find_rule(const struct rule_set *rule_sets, __u64 key)
 {
@@ -93,16 +36,6 @@ INLINE __u64 find_rule(const struct rule_set *rule_sets, __u64 key)
             return rule;
     }
     return 0;
-}
-
-INLINE __u64 lower(__u64 first, __u64 second)
-{
-    return first < second ? first : second;
-}
-
-INLINE __u64 higher(__u64 first, __u64 second)
-{
-    return first > second ? first : second;
 }
 
 INLINE long end_walk(struct walker *walker, __u32 end)
@@ -120,59 +53,43 @@ INLINE long move_window(struct walker *walker, struct unwind_slots slots)
     __u64 end = ((last + 7) | (STACK_PAGE_SIZE - 1)) + 1;
     if (walker->stack_top >= last + 8)
         end = lower(end, walker->stack_top);
-    __u64 size = end - first;
-    barrier_var(size);
-    if (size > sizeof walker->window || size < 8 ||
-        bpf_probe_read_user(walker->window, size, (const void *)first) != 0)
-        return end_walk(walker, RAW_END_UNREADABLE);
-    walker->window_address = first;
-    walker->window_size = size - 7;
-    return 0;
+    return read_window(walker, first, end - first) ? 0 : end_walk(walker, RAW_END_UNREADABLE);
 }
 
-INLINE __u64 window_word(const struct walker *walker, __u64 offset)
-{
-    barrier_var(offset);
-    return *(const __u64 *)&walker->window[offset & (2 * STACK_PAGE_SIZE - 1)];
-}
-
-static long walk_some_frames(__u64 round, struct walk_context *context)
+/* Takes one step, or reads the part of the stack that the step needs. */
+static long walk_frame(__u64 round, struct walk_context *context)
 {
     (void)round;
     struct walker *walker = &context->channel->walker;
-    const struct rule_set *rule_sets = context->rule_sets;
-#pragma nounroll
-    for (int i = 0; i < FRAMES_PER_CALLBACK; i++) {
-        struct unwind_frame *frame = &walker->frame;
-        __u64 address = frame->code_address;
-        __u64 bits = find_rule(rule_sets, rule_key(walker->layout, address));
-        if (bits == 0)
-            return end_walk(walker, RAW_END_MISS);
-        struct unwind_rule rule = (union unwind_rule_bits){.bits = bits}.rule;
-        if (rule.flags & RULE_STOP)
-            return end_walk(walker, rule.return_offset);
+    struct unwind_frame *frame = &walker->frame;
+    __u64 address = frame->code_address;
+    __u64 bits = find_rule(context->rule_sets, rule_key(walker->layout, address));
+    if (bits == 0)
+        return end_walk(walker, RAW_END_MISS);
+    struct unwind_rule rule = (union unwind_rule_bits){.bits = bits}.rule;
+    if (rule.flags & RULE_STOP)
+        return end_walk(walker, rule.return_offset);
 
-        __u64 anchor = unwind_anchor(rule, frame);
-        struct unwind_slots slots = unwind_slot_addresses(rule, anchor);
-        __u64 return_offset = slots.return_address - walker->window_address;
-        __u64 stack_offset = slots.stack_pointer - walker->window_address;
-        __u64 frame_offset = slots.frame_pointer - walker->window_address;
-        __u64 size = walker->window_size;
-        if (return_offset >= size || stack_offset >= size || frame_offset >= size)
-            return move_window(walker, slots);
+    __u64 anchor = unwind_anchor(rule, frame);
+    struct unwind_slots slots = unwind_slot_addresses(rule, anchor);
+    __u64 return_offset = slots.return_address - walker->window_address;
+    __u64 stack_offset = slots.stack_pointer - walker->window_address;
+    __u64 frame_offset = slots.frame_pointer - walker->window_address;
+    __u64 size = walker->window_size;
+    if (return_offset >= size || stack_offset >= size || frame_offset >= size)
+        return move_window(walker, slots);
 
-        struct unwind_slots values = {window_word(walker, return_offset),
-                                      window_word(walker, stack_offset),
-                                      window_word(walker, frame_offset)};
-        __u64 count = walker->frame_count;
-        if (count >= STACK_FRAME_LIMIT - 1)
-            return end_walk(walker, RAW_END_TOO_DEEP);
-        if (!unwind_step(rule, anchor, values, frame))
-            return end_walk(walker, RAW_END_LOST);
-        walker->frames[count] = address;
-        walker->frame_count = count + 1;
-        walker->hash = mix(walker->hash, address);
-    }
+    struct unwind_slots values = {window_word(walker, return_offset),
+                                  window_word(walker, stack_offset),
+                                  window_word(walker, frame_offset)};
+    __u64 count = walker->frame_count;
+    if (count >= STACK_FRAME_LIMIT - 1)
+        return end_walk(walker, RAW_END_TOO_DEEP);
+    walker->frames[count] = address;
+    shape_add_step(walker, rule, slots, values.return_address);
+    if (!unwind_step(rule, anchor, values, frame))
+        return end_walk(walker, RAW_END_LOST);
+    walker->frame_count = count + 1;
     return 0;
 }
 
@@ -263,6 +180,39 @@ INLINE void send_copy(struct walk_context *context, const struct task_struct *ta
     channel->copies_since_drain++;
 }
 
+/* This is a global function so that the verifier checks it only once in each program. */
+__attribute__((noinline)) __u64 walk_user_stack(__u32 cpu, __u64 time_ns)
+{
+    __u32 first = 0;
+    struct walk_context context = {channel_of(cpu), bpf_map_lookup_elem(&rules, &first)};
+    if (!context.channel || !context.rule_sets)
+        return KEY_NONE;
+    struct task_struct *task = bpf_get_current_task_btf();
+    const struct pt_regs *registers = user_registers(task);
+    struct channel *channel = context.channel;
+    struct walker *walker = &channel->walker;
+    walker->frame = innermost_frame(registers);
+    walker->frame_count = 0;
+    walker->end = RAW_END_TOO_DEEP;
+    shape_begin(walker, registers->ip);
+    bpf_loop(2 * STACK_FRAME_LIMIT, walk_frame, &context, 0);
+
+    if (walker->end == RAW_END_MISS || walker->end == UNWIND_NEEDS_REGISTERS) {
+        channel->miss_count++;
+        if (ring_backlog(channel) < ring_size / 2 + ring_size / 8) {
+            send_copy(&context, task, registers, time_ns);
+            return KEY_JUST_COPIED;
+        }
+        walker->end = RAW_END_OVERLOAD;
+    }
+    walker->frames[walker->frame_count++ & (STACK_FRAME_LIMIT - 1)] = walker->frame.code_address;
+    __u64 key = shape_end(channel, registers);
+    if (!ring_note_key(channel, key))
+        ring_append(channel, ring_next(channel), RAW_STACK, 0, write_stack(channel, task, key),
+                    time_ns);
+    return key;
+}
+
 /* A thread has no user stack after its memory is released, before exec has set up the new program,
  * and while a new thread is still on its way out of clone. */
 INLINE bool has_user_stack(const struct task_struct *task, const struct pt_regs *registers)
@@ -279,45 +229,28 @@ INLINE bool runs_64_bit_code(const struct pt_regs *registers)
     return *(const __u16 *)(&registers->ip + 1) == USER_CODE_SEGMENT_64;
 }
 
-/* Returns the stack's key. This is a global function so that the verifier checks it only once in
- * each program. */
-__attribute__((noinline)) __u64 take_user_stack(__u32 cpu, __u64 time_ns)
+/* The current thread, and the channel of its CPU. */
+struct here {
+    struct channel *channel;
+    struct task_struct *task;
+    const struct pt_regs *registers;
+    __u32 cpu;
+};
+
+/* Returns the stack's key. */
+INLINE __u64 take_user_stack(const struct here *here, __u64 time_ns)
 {
-    __u32 first = 0;
-    struct walk_context context = {channel_of(cpu), bpf_map_lookup_elem(&rules, &first)};
-    struct task_struct *task = bpf_get_current_task_btf();
-    const struct pt_regs *registers = (const struct pt_regs *)bpf_task_pt_regs(task);
-    if (!context.channel || !context.rule_sets || !has_user_stack(task, registers))
+    if (!has_user_stack(here->task, here->registers))
         return KEY_NONE;
-    if (!runs_64_bit_code(registers))
+    if (!runs_64_bit_code(here->registers))
         return KEY_UNSUPPORTED;
-
-    struct channel *channel = context.channel;
-    struct walker *walker = &channel->walker;
-    walker->frame = innermost_frame(registers);
-    walker->layout = current_layout(channel, cpu, task);
-    walker->hash = walker->layout ^ key_salt;
-    walker->stack_top = find_stack_top(task, registers->sp);
-    walker->window_size = 0;
-    walker->frame_count = 0;
-    walker->end = RAW_END_TOO_DEEP;
-    channel->walk_count++;
-    bpf_loop(2 * STACK_FRAME_LIMIT, walk_some_frames, &context, 0);
-
-    if (walker->end == RAW_END_MISS || walker->end == UNWIND_NEEDS_REGISTERS) {
-        channel->miss_count++;
-        if (ring_backlog(channel) < ring_size / 2 + ring_size / 8) {
-            send_copy(&context, task, registers, time_ns);
-            return KEY_JUST_COPIED;
-        }
-        walker->end = RAW_END_OVERLOAD;
-    }
-    walker->frames[walker->frame_count++ & (STACK_FRAME_LIMIT - 1)] = walker->frame.code_address;
-    __u64 key = mix(walker->hash + walker->end, walker->frame.code_address) | KEY_FIRST_HASH;
-    if (!ring_note_key(channel, key))
-        ring_append(channel, ring_next(channel), RAW_STACK, 0, write_stack(channel, task, key),
-                    time_ns);
-    return key;
+    struct walker *walker = &here->channel->walker;
+    walker->layout = current_layout(here->channel, here->cpu, here->task);
+    walker->stack_pointer = here->registers->sp;
+    walker->stack_top = find_stack_top(here->task, walker->stack_pointer);
+    here->channel->walk_count++;
+    __u64 key = recognise_stack(here->channel, here->registers);
+    return key != KEY_NONE ? key : walk_user_stack(here->cpu, time_ns);
 }
 
 /* Unwinding the kernel's stack takes microseconds. With a `reason`, a hash of whatever decides the
