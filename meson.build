@@ -21,6 +21,7 @@ add_project_arguments(
 source_root = include_directories('src')
 subdir('src/base')
 subdir('src/symbols')
+subdir('src/runtimes')
 subdir('src/recording')
 subdir('src/ingest')
 subdir('src/collect')

@@ -1,0 +1,17 @@
+output = declare_dependency(
+  link_with: static_library(
+    'output',
+    [
+      'cells.c',
+      'csv.c',
+      'figures.c',
+      'json.c',
+      'screen.c',
+      'text_summary.c',
+      'text_table.c',
+      'text_tree.c',
+    ],
+    dependencies: [query, dependency('jansson')],
+  ),
+  dependencies: query,
+)

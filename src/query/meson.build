@@ -1,0 +1,25 @@
+query = declare_dependency(
+  link_with: static_library(
+    'query',
+    [
+      'columns.c',
+      'filter.c',
+      'focus.c',
+      'keys.c',
+      'query.c',
+      'request.c',
+      'source_file.c',
+      'table.c',
+      'view_asm.c',
+      'view_callers.c',
+      'view_hotspots.c',
+      'view_source.c',
+      'view_summary.c',
+      'view_threads.c',
+      'view_tree.c',
+      'view_waits.c',
+    ],
+    dependencies: [model, symbols, xxhash],
+  ),
+  dependencies: model,
+)

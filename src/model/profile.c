@@ -1,0 +1,136 @@
+#include "model/profile.h"
+
+#include "base/error.h"
+#include "model/objects.h"
+#include "model/pools.h"
+#include "model/stacks.h"
+#include "model/tally.h"
+#include "model/weights.h"
+
+static struct profile *create_profile(void)
+{
+    struct profile *profile = g_new0(struct profile, 1);
+    code_init(&profile->code);
+    listings_init(&profile->listings);
+    profile->notes = g_ptr_array_new();
+    profile->threads = g_ptr_array_new_with_free_func(g_free);
+    profile->pools = g_ptr_array_new_with_free_func(g_free);
+    profile->objects = g_ptr_array_new_with_free_func(g_free);
+    profile->calls = g_array_new(false, true, sizeof(struct call));
+    profile->usages = g_array_new(false, true, sizeof(struct usage));
+    profile->samples = g_array_new(false, true, sizeof(struct sample));
+    profile->waits = g_array_new(false, true, sizeof(struct wait));
+    return profile;
+}
+
+void profile_destroy(struct profile *profile)
+{
+    code_deinit(&profile->code);
+    listings_deinit(&profile->listings);
+    g_ptr_array_unref(profile->notes);
+    g_ptr_array_unref(profile->threads);
+    g_ptr_array_unref(profile->pools);
+    g_ptr_array_unref(profile->objects);
+    g_array_unref(profile->calls);
+    g_array_unref(profile->usages);
+    g_array_unref(profile->samples);
+    g_array_unref(profile->waits);
+    g_free(profile);
+}
+
+static void read_run(struct profile *profile, const struct run_record *record)
+{
+    struct run_record *run = &profile->run;
+    *run = *record;
+    const char **texts[] = {&run->program,      &run->command,   &run->host,        &run->kernel,
+                            &run->architecture, &run->collector, &run->weft_version};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        *texts[i] = code_intern(&profile->code, *texts[i]);
+}
+
+static void read_note(struct profile *profile, const struct note_record *record)
+{
+    const char *text = code_intern(&profile->code, record->text);
+    if (!g_ptr_array_find(profile->notes, text, NULL))
+        g_ptr_array_add(profile->notes, (void *)text);
+}
+
+/* Takes the rows that are about the recording as a whole. */
+static void read_facts(struct profile *profile, const struct recording_chunk *chunk)
+{
+    for (size_t i = 0; i < chunk->row_count; i++) {
+        if (chunk->table == TABLE_NOTES) {
+            read_note(profile, (const struct note_record *)chunk->rows + i);
+        } else if (chunk->table == TABLE_PROGRESS) {
+            const struct progress_record *progress =
+                (const struct progress_record *)chunk->rows + i;
+            profile->recorded_to_ns = MAX(profile->recorded_to_ns, progress->time_ns);
+        } else if (chunk->table == TABLE_END) {
+            profile->has_end = true;
+            profile->end = ((const struct end_record *)chunk->rows)[i];
+        } else {
+            return;
+        }
+    }
+}
+
+static bool read_chunks(struct profile *profile, struct recording_reader *reader,
+                        const struct profile_options *options, GError **error)
+{
+    struct recording_chunk chunk;
+    if (!recording_reader_next(reader, &chunk, error))
+        return false;
+    if (chunk.row_count == 0)
+        return error_set(error, "the recording ends before its first record");
+    read_run(profile, chunk.rows);
+
+    struct tally *tally = tally_create(profile, options);
+    bool is_readable;
+    while ((is_readable = recording_reader_next(reader, &chunk, error)) && chunk.row_count) {
+        code_read(&profile->code, &chunk);
+        if (options->keeps_listings)
+            listings_read(&profile->listings, &profile->code, &chunk);
+        tally_read(tally, &chunk);
+        read_facts(profile, &chunk);
+        if (options->on_progress)
+            options->on_progress(options->context, recording_reader_progress(reader));
+    }
+    profile->recorded_to_ns = MAX(profile->recorded_to_ns, profile->end.time_ns);
+    tally_finish(tally);
+    tally_destroy(tally);
+    return is_readable;
+}
+
+static void label_unnamed_functions(struct profile *profile)
+{
+    /* CPU time decides; a wait counts as a nanosecond, for functions that were never sampled. */
+    g_autofree uint64_t *weights = g_new0(uint64_t, profile->code.stacks->len);
+    for (uint32_t i = 0; i < profile->samples->len; i++)
+        weights[profile_sample(profile, i)->stack] += profile_sample(profile, i)->cpu_ns;
+    for (uint32_t i = 0; i < profile->waits->len; i++)
+        weights[profile_wait(profile, i)->stack] += profile_wait(profile, i)->count;
+    stack_label_unnamed(&profile->code, weights);
+}
+
+struct profile *profile_load(const char *path, const struct profile_options *options,
+                             GError **error)
+{
+    struct recording_reader *reader = recording_reader_create(path, error);
+    if (!reader)
+        return NULL;
+    struct profile *profile = create_profile();
+    bool is_read = read_chunks(profile, reader, options, error);
+    recording_reader_destroy(reader);
+    if (!is_read) {
+        profile_destroy(profile);
+        return NULL;
+    }
+    profile->from_ns = CLAMP(options->from_ns, profile->recorded_from_ns, profile->recorded_to_ns);
+    profile->to_ns = CLAMP(options->to_ns, profile->from_ns, profile->recorded_to_ns);
+    code_finish(&profile->code);
+    label_unnamed_functions(profile);
+    pools_assign(profile);
+    weights_scale(profile, options->likeness);
+    objects_assign(profile);
+    return profile;
+}

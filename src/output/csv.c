@@ -1,0 +1,96 @@
+/* RFC 4180. A null is an empty field, and a stack is its names joined by semicolons. */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "output/output.h"
+
+/* Escapes what could control a terminal, and also each of `separators`. Tabs and line ends are
+ * kept, since a quoted field can hold them. */
+static void append_text(GString *field, const char *text, const char *separators)
+{
+    g_autofree char *stops = g_strconcat("\t\n", separators, NULL);
+    while (*text) {
+        size_t length = strcspn(text, stops);
+        g_autofree char *piece = g_strndup(text, length);
+        g_autofree char *printable = text_printable(piece);
+        g_string_append(field, printable);
+        text += length;
+        if (*text && strchr(separators, *text))
+            g_string_append_printf(field, "\\x%02x", *text++);
+        else if (*text)
+            g_string_append_c(field, *text++);
+    }
+}
+
+static void write_text(const GString *field, FILE *stream)
+{
+    bool needs_quotes = strpbrk(field->str, ",\"\n");
+    if (needs_quotes)
+        fputc('"', stream);
+    /* A spreadsheet would run it as a formula. */
+    if (field->len && strchr("=+-@\t", field->str[0]))
+        fputc('\'', stream);
+    for (const char *next = field->str; *next; next++) {
+        if (*next == '"')
+            fputc('"', stream);
+        fputc_unlocked(*next, stream);
+    }
+    if (needs_quotes)
+        fputc('"', stream);
+}
+
+static void write_number(enum unit unit, uint64_t number, FILE *stream)
+{
+    if (unit == UNIT_TIME)
+        fprintf(stream, "%" PRIu64 ".%09" PRIu64, number / NS_PER_S, number % NS_PER_S);
+    else if (unit == UNIT_FLAG)
+        fputs(number ? "true" : "false", stream);
+    else if (unit == UNIT_ADDRESS)
+        fprintf(stream, "0x%" PRIx64, number);
+    else
+        fprintf(stream, "%" PRIu64, number);
+}
+
+static void write_cell(const struct result_table *table, uint32_t row, enum column column,
+                       FILE *stream)
+{
+    const struct cell *cell = table_cell(table, row, column);
+    g_autoptr(GString) field = g_string_new(NULL);
+    if (cell->type == CELL_NUMBER) {
+        write_number(column_infos[column].unit, cell->number, stream);
+    } else if (cell->type == CELL_SHARE) {
+        char digits[G_ASCII_DTOSTR_BUF_SIZE];
+        fputs(g_ascii_formatd(digits, sizeof digits, "%.9f", cell->share), stream);
+    } else if (cell_text(cell)) {
+        append_text(field, cell_text(cell), "");
+    } else if (cell->type != CELL_NULL) {
+        g_autoptr(GPtrArray) names = g_ptr_array_new();
+        table_stack_names(table, cell, names);
+        for (uint32_t i = 0; i < names->len; i++) {
+            g_string_append(field, i ? ";" : "");
+            append_text(field, g_ptr_array_index(names, i), ";");
+        }
+    }
+    /* An empty line would not count as a row. */
+    if (table->data_columns.count == 1 && !field->len && cell->type != CELL_NUMBER &&
+        cell->type != CELL_SHARE)
+        fputs("\"\"", stream);
+    write_text(field, stream);
+}
+
+void output_csv(const struct result_table *table, FILE *stream)
+{
+    const struct column_set *columns = &table->data_columns;
+    for (uint32_t i = 0; i < columns->count; i++)
+        fprintf(stream, "%s%s", i ? "," : "", column_infos[columns->items[i]].name);
+    fputs("\r\n", stream);
+    for (uint32_t position = 0; position < table_shown_count(table) && !ferror(stream);
+         position++) {
+        for (uint32_t i = 0; i < columns->count; i++) {
+            fputs(i ? "," : "", stream);
+            write_cell(table, table_row_at(table, position), columns->items[i], stream);
+        }
+        fputs("\r\n", stream);
+    }
+}

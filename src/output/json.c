@@ -1,0 +1,109 @@
+#include <inttypes.h>
+#include <jansson.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "output/output.h"
+
+/* Fifteen digits keep every nanosecond of eleven days, and print 0.1 as 0.1. */
+#define FLAGS (JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
+
+static json_t *text_value(const char *text)
+{
+    json_t *value = json_string(text);
+    if (value)
+        return value;
+    g_autofree char *printable = text_printable(text); /* it was not UTF-8 */
+    return json_string(printable);
+}
+
+static json_t *texts_value(const GPtrArray *texts)
+{
+    json_t *array = json_array();
+    for (uint32_t i = 0; i < texts->len; i++)
+        json_array_append_new(array, text_value(g_ptr_array_index(texts, i)));
+    return array;
+}
+
+static json_t *number_value(enum unit unit, uint64_t number)
+{
+    switch (unit) {
+    case UNIT_TIME:
+        return json_real((double)number / NS_PER_S);
+    case UNIT_FLAG:
+        return json_boolean(number);
+    case UNIT_ADDRESS:
+        return json_sprintf("0x%" PRIx64, number);
+    default:
+        return json_integer((json_int_t)MIN(number, INT64_MAX));
+    }
+}
+
+static json_t *cell_value(const struct result_table *table, uint32_t row, enum column column)
+{
+    const struct cell *cell = table_cell(table, row, column);
+    if (cell->type == CELL_NULL)
+        return json_null();
+    if (cell->type == CELL_NUMBER)
+        return number_value(column_infos[column].unit, cell->number);
+    if (cell->type == CELL_SHARE)
+        return json_real(cell->share);
+    if (cell_text(cell))
+        return text_value(cell_text(cell));
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    table_stack_names(table, cell, names);
+    return texts_value(names);
+}
+
+static json_t *row_value(const struct result_table *table, uint32_t row)
+{
+    json_t *object = json_object();
+    for (uint32_t i = 0; i < table->data_columns.count; i++) {
+        enum column column = table->data_columns.items[i];
+        json_object_set_new(object, column_infos[column].name, cell_value(table, row, column));
+    }
+    return object;
+}
+
+/* Takes over `value`. */
+static void write_value(json_t *value, FILE *stream)
+{
+    json_dumpf(value, stream, FLAGS);
+    json_decref(value);
+}
+
+static void write_rows(const char *name, const struct result_table *table, FILE *stream)
+{
+    fprintf(stream, ",\n  \"%s\": [", name);
+    uint32_t count = table_shown_count(table);
+    for (uint32_t position = 0; position < count && !ferror(stream); position++) {
+        fputs(position ? ",\n    " : "\n    ", stream);
+        write_value(row_value(table, table_row_at(table, position)), stream);
+    }
+    fputs(count ? "\n  ]" : "]", stream);
+}
+
+static void write_summary(const struct result_table *table, FILE *stream)
+{
+    for (uint32_t i = 0; i < table->data_columns.count; i++) {
+        enum column column = table->data_columns.items[i];
+        fprintf(stream, ",\n  \"%s\": ", column_infos[column].name);
+        write_value(cell_value(table, 0, column), stream);
+    }
+    if (!table->has_chosen_columns) {
+        write_rows("hotspots", table->hotspots, stream);
+        write_rows("waits", table->waits, stream);
+    }
+}
+
+void output_json(const struct result_table *table, FILE *stream)
+{
+    fprintf(stream, "{\n  \"view\": \"%s\"", table->view);
+    if (table->hotspots)
+        write_summary(table, stream);
+    else
+        write_rows("rows", table, stream);
+    fputs(",\n  \"notes\": ", stream);
+    write_value(texts_value(table->notes), stream);
+    fputs("\n}\n", stream);
+}

@@ -1,0 +1,285 @@
+/* Whole reports as text: the first screen, and any other table with its notes. */
+#include <math.h>
+
+#include "base/text.h"
+#include "output/figures.h"
+#include "output/output.h"
+#include "output/text_table.h"
+
+#define STATE_BAR_WIDTH 40
+/* Below this share, cut stacks change no conclusion and need no remedy. */
+#define NOTABLE_INCOMPLETE_SHARE 0.005
+
+static bool is_known(const struct result_table *table, enum column column)
+{
+    return table_cell(table, 0, column)->type != CELL_NULL;
+}
+
+static void print_notes(const struct result_table *table, const struct screen *screen)
+{
+    for (uint32_t i = 0; i < table->notes->len; i++)
+        screen_paragraph(screen, STYLE_WARNING, g_ptr_array_index(table->notes, i));
+}
+
+static void append_counted(GString *text, const char *prefix, uint64_t count, const char *noun,
+                           const char *plural)
+{
+    g_autofree char *counted = figure_counted(count, noun, plural);
+    g_string_append_printf(text, "%s%s", prefix, counted);
+}
+
+static void append_ending(GString *text, const struct result_table *table)
+{
+    const char *reason = cell_text(table_cell(table, 0, COLUMN_END_REASON));
+    int signal = (int)MIN(table_number(table, 0, COLUMN_SIGNAL), INT_MAX);
+    if (table_number(table, 0, COLUMN_PARTIAL))
+        g_string_append(text, " (partial)");
+    else if (table_number(table, 0, COLUMN_EXIT_STATUS))
+        g_string_append_printf(text, "; exit status %u",
+                               (unsigned)table_number(table, 0, COLUMN_EXIT_STATUS));
+    else if (signal && sigabbrev_np(signal))
+        g_string_append_printf(text, "; killed by SIG%s", sigabbrev_np(signal));
+    else if (signal)
+        g_string_append_printf(text, "; killed by signal %d", signal);
+    else if (g_strcmp0(reason, "duration") == 0)
+        g_string_append(text, "; stopped at the time limit");
+}
+
+static void print_headline(const struct result_table *table, const struct screen *screen)
+{
+    const char *program = cell_text(table_cell(table, 0, COLUMN_PROGRAM));
+    uint64_t elapsed_ns = table_number(table, 0, COLUMN_ELAPSED);
+    g_autofree char *elapsed = figure_time(screen, elapsed_ns);
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "%s: %s", program ? program : "recording", elapsed);
+    append_counted(text, ", ", table_number(table, 0, COLUMN_THREADS), "thread", NULL);
+    if (table_number(table, 0, COLUMN_PROCESSES) > 1)
+        append_counted(text, " in ", table_number(table, 0, COLUMN_PROCESSES), "process",
+                       "processes");
+    if (elapsed_ns && is_known(table, COLUMN_CPUS)) {
+        double busy = (double)table_number(table, 0, COLUMN_CPU_TIME) / (double)elapsed_ns;
+        g_string_append_printf(text, ", %.*f", busy < 9.995 ? 2 : 1, busy);
+        append_counted(text, " of ", table_number(table, 0, COLUMN_CPUS), "CPU", NULL);
+        g_string_append(text, " busy");
+    }
+    append_ending(text, table);
+    screen_paragraph(screen, STYLE_BOLD, text->str);
+}
+
+/* CPUs times elapsed time, split into user, kernel and other CPU time, and what was left. */
+static void print_cpu_bar(const struct result_table *table, const struct screen *screen)
+{
+    double whole_ns = (double)table_number(table, 0, COLUMN_ELAPSED) *
+                      (double)table_number(table, 0, COLUMN_CPUS);
+    if (whole_ns == 0)
+        return;
+    double busy = (double)table_number(table, 0, COLUMN_CPU_TIME) / whole_ns;
+    double kernel = (double)table_number(table, 0, COLUMN_KERNEL) / whole_ns;
+    uint32_t width = MIN(STATE_BAR_WIDTH, screen->width * 2 / 5);
+    uint32_t busy_width = (uint32_t)lround(MIN(busy, 1) * width);
+    uint32_t kernel_width = MIN((uint32_t)lround(MIN(kernel, 1) * width), busy_width);
+
+    g_autoptr(GString) bar = g_string_new(NULL);
+    g_autoptr(GString) rest = g_string_new(NULL);
+    for (uint32_t i = 0; i < width; i++) {
+        if (i >= busy_width)
+            g_string_append(rest, screen_glyph(screen, "·", "."));
+        else if (i >= busy_width - kernel_width)
+            g_string_append(bar, screen_glyph(screen, "▒", "+"));
+        else
+            g_string_append(bar, screen_glyph(screen, "█", "#"));
+    }
+    g_autofree char *label = g_strdup_printf("busy %.0f%%", MIN(busy, 1) * 100);
+    struct line line = {screen};
+    line_pad(&line, 2);
+    line_put(&line, STYLE_PLAIN, label);
+    line_pad(&line, 2);
+    line_put(&line, STYLE_ACCENT, bar->str);
+    line_put(&line, STYLE_DIM, rest->str);
+    if (kernel_width) {
+        g_autofree char *legend = g_strdup_printf(
+            "%s kernel %.0f%%", screen_glyph(screen, "▒", "+"), MIN(kernel, 1) * 100);
+        line_pad(&line, 2);
+        line_put(&line, STYLE_PLAIN, legend);
+    }
+    line_end(&line);
+}
+
+/* Puts `text` on the line, or on a new one if it would not fit. */
+static void put_item(struct line *line, const char *text)
+{
+    uint32_t gap = line->width ? 3 : 2;
+    if (line->width && line->width + gap + text_width(text) > line->screen->width) {
+        line_end(line);
+        gap = 2;
+    }
+    line_pad(line, gap);
+    line_put(line, STYLE_PLAIN, text);
+}
+
+static void print_times(const struct result_table *table, const struct screen *screen)
+{
+    static const struct {
+        enum column column;
+        const char *word;
+    } states[] = {{COLUMN_CPU_TIME, "on a CPU"},
+                  {COLUMN_READY, "ready"},
+                  {COLUMN_WAIT, "waiting"},
+                  {COLUMN_UNKNOWN, "unknown"}};
+    struct line line = {screen};
+    for (size_t i = 0; i < G_N_ELEMENTS(states); i++) {
+        enum column column = states[i].column;
+        if (!table_number(table, 0, column))
+            continue;
+        g_autofree char *time = figure_time(screen, table_number(table, 0, column));
+        g_autoptr(GString) item = g_string_new(NULL);
+        g_string_printf(item, "%s %s", time, states[i].word);
+        if (column == COLUMN_WAIT)
+            append_counted(item, " in ", table_number(table, 0, COLUMN_WAIT_COUNT), "wait", NULL);
+        put_item(&line, item->str);
+    }
+    if (line.width)
+        line_end(&line);
+}
+
+static void print_incomplete_stacks(const struct result_table *table, const struct screen *screen)
+{
+    const char *cause = cell_text(table_cell(table, 0, COLUMN_INCOMPLETE_CAUSE));
+    const char *remedy = cell_text(table_cell(table, 0, COLUMN_INCOMPLETE_REMEDY));
+    if (!cause)
+        return;
+    double share = table_cell(table, 0, COLUMN_INCOMPLETE_SHARE)->share;
+    bool is_notable = share >= NOTABLE_INCOMPLETE_SHARE;
+    g_autofree char *percent = figure_share(share);
+    g_autofree char *text = g_strdup_printf("%s of stacks are incomplete; main cause: %s. %s",
+                                            percent, cause, is_notable && remedy ? remedy : "");
+    screen_paragraph(screen, is_notable ? STYLE_WARNING : STYLE_DIM, g_strchomp(text));
+}
+
+static void print_part(const struct result_table *part, const struct screen *screen,
+                       const char *title, const char *remark)
+{
+    if (table_shown_count(part) == 0)
+        return;
+    struct line line = {screen};
+    line_end(&line);
+    line_put(&line, STYLE_BOLD, title);
+    line_pad(&line, 2);
+    if (line.width + text_width(remark) <= screen->width)
+        line_put(&line, STYLE_DIM, remark);
+    line_end(&line);
+    text_table_print(part, screen);
+}
+
+/* Bytes that the screen cannot take are written as bash and zsh read them. */
+static char *quote_for_shell(const struct screen *screen, const char *word)
+{
+    const char *harmless = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_-+=.,:/@";
+    if (*word && strspn(word, harmless) == strlen(word))
+        return g_strdup(word);
+    g_autofree char *shown = screen_text(screen, word);
+    if (strcmp(shown, word) == 0)
+        return g_shell_quote(word);
+    GString *quoted = g_string_new("$'");
+    for (const char *next = word; *next; next++) {
+        if (strchr(harmless, *next))
+            g_string_append_c(quoted, *next);
+        else
+            g_string_append_printf(quoted, "\\x%02x", (unsigned char)*next);
+    }
+    return g_string_free(g_string_append_c(quoted, '\''), false);
+}
+
+/* A command is never cut. One that is too long goes on after a backslash, if need be in the middle
+ * of a word, which is why quotes are put around each piece. */
+static void put_word(struct line *line, const char *word)
+{
+    const struct screen *screen = line->screen;
+    const uint32_t room = screen->width - strlen(" \\");
+    g_autofree char *quoted = quote_for_shell(screen, word);
+    if (line->width + 1 + text_width(quoted) > room) {
+        line_put(line, STYLE_PLAIN, " \\");
+        line_end(line);
+        line_pad(line, MIN(7, room - MIN(room, text_width(quoted) + 1)));
+    }
+    line_pad(line, text_width(quoted) < room);
+    while (line->width + text_width(quoted) > room) {
+        size_t length = MIN(strlen(word), room);
+        g_autofree char *piece = NULL;
+        do {
+            g_autofree char *start = g_strndup(word, length--);
+            g_free(piece);
+            piece = quote_for_shell(screen, start);
+        } while (line->width + text_width(piece) > room);
+        line_put(line, STYLE_PLAIN, piece);
+        line_put(line, STYLE_PLAIN, "\\");
+        line_end(line);
+        word += length + 1;
+        g_free(quoted);
+        quoted = *word ? quote_for_shell(screen, word) : g_strdup("");
+    }
+    line_put(line, STYLE_PLAIN, quoted);
+}
+
+static void print_command(const struct screen *screen, const char *lead, const char *view,
+                          const struct function *function, const char *path)
+{
+    struct line line = {screen};
+    line_put(&line, STYLE_BOLD, lead);
+    line_pad(&line, strlen("Next: ") - strlen(lead));
+    line_put(&line, STYLE_PLAIN, "weft report");
+    put_word(&line, view);
+    if (function) {
+        g_autofree char *condition = g_strconcat("function=", function->plain, NULL);
+        put_word(&line, "--filter");
+        put_word(&line, condition);
+    }
+    put_word(&line, "-i");
+    put_word(&line, path);
+    line_end(&line);
+}
+
+static void print_summary(const struct result_table *table, const char *path,
+                          const struct screen *screen)
+{
+    print_headline(table, screen);
+    fputc('\n', screen->stream);
+    print_cpu_bar(table, screen);
+    print_times(table, screen);
+    if (table->notes->len || is_known(table, COLUMN_INCOMPLETE_CAUSE))
+        fputc('\n', screen->stream);
+    print_notes(table, screen);
+    print_incomplete_stacks(table, screen);
+
+    g_autofree char *samples =
+        figure_counted(table_number(table, 0, COLUMN_SAMPLES), "sample", NULL);
+    print_part(table->hotspots, screen, "Hottest code", samples);
+    print_part(table->waits, screen, "Longest waits",
+               "summed over threads; an idle thread's may cost nothing");
+
+    fputc('\n', screen->stream);
+    print_command(screen, "Next:", "tree", NULL, path);
+    const struct function *function = table->next_function;
+    if (function)
+        print_command(screen, "", *function->file ? "source" : "callers", function, path);
+    print_command(screen, "", table->waits->rows->len ? "waits" : "threads", NULL, path);
+}
+
+void output_text(const struct result_table *table, const char *path, const struct screen *screen)
+{
+    if (table->hotspots && !table->has_chosen_columns) {
+        print_summary(table, path, screen);
+        return;
+    }
+    uint32_t left_out = text_table_print(table, screen);
+    if (left_out) {
+        g_autofree char *rows = figure_counted(left_out, "more row", NULL);
+        g_autofree char *text = g_strdup_printf("%s; --limit all shows every one.", rows);
+        screen_paragraph(screen, STYLE_DIM, text);
+    }
+    if (table->rows->len == 0 && table->notes->len == 0)
+        screen_paragraph(screen, STYLE_PLAIN, "The recording has nothing for this view.");
+    if (table->rows->len && table->notes->len)
+        fputc('\n', screen->stream);
+    print_notes(table, screen);
+}

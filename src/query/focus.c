@@ -1,0 +1,166 @@
+#include "query/focus.h"
+
+#include "base/error.h"
+#include "model/stacks.h"
+
+/* Each function costs a pass over all stacks, and a glob that matches more was not meant to. */
+#define FUNCTION_LIMIT 20
+
+struct candidate {
+    const struct function *function;
+    struct focus_cost cost;
+};
+
+void focus_visit(const struct run *run, void (*on_visit)(void *context, const struct visit *visit),
+                 void *context)
+{
+    const struct profile *profile = run->profile;
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    for (uint32_t i = 0; i < profile->samples->len + profile->waits->len; i++) {
+        struct visit visit = {.serial = i + 1};
+        if (i < profile->samples->len) {
+            const struct sample *sample = profile_sample(profile, i);
+            if (!filter_keeps_sample(run->filter, sample))
+                continue;
+            stack_expand(&profile->code, sample->stack, sample->kernel_stack, frames);
+            visit.cpu_ns = sample->cpu_ns;
+        } else {
+            const struct wait *wait = profile_wait(profile, i - profile->samples->len);
+            if (!filter_keeps_wait(run->filter, wait))
+                continue;
+            stack_expand(&profile->code, wait->stack, wait->reason_stack, frames);
+            visit.wait_ns = wait->wait_ns;
+        }
+        visit.frames = (const struct frame *const *)frames->pdata;
+        visit.frame_count = frames->len;
+        on_visit(context, &visit);
+    }
+}
+
+void focus_cost_add(struct focus_cost *cost, const struct visit *visit, bool is_self)
+{
+    if (cost->last_serial == visit->serial)
+        return;
+    cost->last_serial = visit->serial;
+    cost->self_ns += is_self ? visit->cpu_ns : 0;
+    cost->total_ns += visit->cpu_ns;
+    cost->wait_ns += visit->wait_ns;
+}
+
+uint32_t focus_add_row(const struct run *run, const struct section *section,
+                       const struct focus_cost *cost)
+{
+    struct result_table *table = run->table;
+    uint32_t row = table_add_row(table);
+    table_row(table, row)->section = section;
+    table_set_number(table, row, COLUMN_SELF, cost->self_ns);
+    table_set_number(table, row, COLUMN_TOTAL, cost->total_ns);
+    if (profile_measures(run->profile, MEASURE_SWITCHES))
+        table_set_number(table, row, COLUMN_WAIT, cost->wait_ns);
+    if (section->total_ns) {
+        struct cell share = {CELL_SHARE,
+                             .share = (double)cost->total_ns / (double)section->total_ns};
+        table_set(table, row, COLUMN_TOTAL_SHARE, share);
+    }
+    return row;
+}
+
+struct search {
+    const struct run *run;
+    focus_test *is_suitable;
+    struct candidate *candidates; /* by function */
+};
+
+static bool is_candidate(const struct search *search, const struct frame *frame)
+{
+    const struct filter *filter = search->run->filter;
+    if (filter_has_key(filter, KEY_FUNCTION))
+        return filter_names_function(filter, frame);
+    return frame->function->origin != ORIGIN_NONE && filter_matches_frame(filter, frame) &&
+           (!search->is_suitable || search->is_suitable(search->run, frame));
+}
+
+static void weigh_candidates(void *context, const struct visit *visit)
+{
+    const struct search *search = context;
+    for (uint32_t depth = 0; depth < visit->frame_count; depth++) {
+        const struct frame *frame = visit->frames[depth];
+        struct candidate *candidate = &search->candidates[frame->function->id];
+        if (!candidate->function && is_candidate(search, frame))
+            candidate->function = frame->function;
+        focus_cost_add(&candidate->cost, visit, depth == 0);
+    }
+}
+
+static int compare_candidates(const void *first_item, const void *second_item)
+{
+    const struct focus_cost *first = &((const struct candidate *)first_item)->cost;
+    const struct focus_cost *second = &((const struct candidate *)second_item)->cost;
+    if (first->self_ns != second->self_ns)
+        return first->self_ns < second->self_ns ? 1 : -1;
+    return focus_compare_totals(first, second);
+}
+
+int focus_compare_totals(const struct focus_cost *first, const struct focus_cost *second)
+{
+    if (first->total_ns != second->total_ns)
+        return first->total_ns < second->total_ns ? 1 : -1;
+    return (first->wait_ns < second->wait_ns) - (first->wait_ns > second->wait_ns);
+}
+
+static GArray *find_candidates(const struct run *run, focus_test *is_suitable)
+{
+    uint32_t count = run->profile->code.functions->len;
+    g_autofree struct candidate *all = g_new0(struct candidate, count);
+    focus_visit(run, weigh_candidates, &(struct search){run, is_suitable, all});
+    GArray *candidates = g_array_new(false, false, sizeof(struct candidate));
+    for (uint32_t id = 0; id < count; id++) {
+        if (all[id].function)
+            g_array_append_val(candidates, all[id]);
+    }
+    g_array_sort(candidates, compare_candidates);
+    return candidates;
+}
+
+static void explain_no_choice(const struct run *run, const char *need, GError **error)
+{
+    g_autoptr(GString) patterns = g_string_new(NULL);
+    const GArray *conditions = run->request->conditions;
+    for (uint32_t i = 0; i < conditions->len; i++) {
+        const struct condition *condition = &g_array_index(conditions, struct condition, i);
+        g_string_append_printf(patterns, "%s'%s=%s'", i ? ", " : " and matches ",
+                               key_infos[condition->key].name, condition->pattern);
+    }
+    bool is_named = filter_has_key(run->filter, KEY_FUNCTION);
+    error_set(error, "there is no function that has %s%s; `weft report hotspots` lists them",
+              is_named ? "samples or waits" : need, patterns->str);
+}
+
+GPtrArray *focus_choose(const struct run *run, focus_test *is_suitable, const char *need,
+                        GError **error)
+{
+    g_autoptr(GArray) candidates = find_candidates(run, is_suitable);
+    if (candidates->len == 0) {
+        explain_no_choice(run, need, error);
+        return NULL;
+    }
+    uint32_t count = MIN(candidates->len, FUNCTION_LIMIT);
+    if (!filter_has_key(run->filter, KEY_FUNCTION)) {
+        count = 1;
+        table_add_note(run->table,
+                       "This is the hottest function that has %s. Choose another with "
+                       "--filter function=NAME.",
+                       need);
+    } else if (count < candidates->len) {
+        table_add_note(run->table, "These are the hottest %u of the %u functions that match.",
+                       count, candidates->len);
+    }
+    GPtrArray *sections = g_ptr_array_new();
+    for (uint32_t i = 0; i < count; i++) {
+        const struct candidate *candidate = &g_array_index(candidates, struct candidate, i);
+        struct section section = {candidate->function, "", candidate->cost.self_ns,
+                                  candidate->cost.total_ns};
+        g_ptr_array_add(sections, table_own(run->table, g_memdup2(&section, sizeof section)));
+    }
+    return sections;
+}

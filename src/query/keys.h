@@ -1,0 +1,74 @@
+/* The keys by which a query groups and filters. */
+#pragma once
+
+#include "model/profile.h"
+#include "query/table.h"
+
+enum key {
+    KEY_FUNCTION,
+    KEY_LINE,
+    KEY_FILE,
+    KEY_MODULE,
+    KEY_THREAD,
+    KEY_POOL,
+    KEY_PROCESS,
+    KEY_CPU,
+    KEY_OBJECT,
+    KEY_KIND,
+    KEY_LIMIT,
+};
+
+/* What a key is a property of. */
+enum domain {
+    DOMAIN_CODE = 1 << 0,
+    DOMAIN_THREAD = 1 << 1,
+    DOMAIN_WAIT = 1 << 2,
+};
+
+struct key_info {
+    const char *name;
+    enum domain domain;
+    const char *help; /* what a filter on it matches */
+    const enum column *columns;
+    const enum column *text_columns;
+};
+
+extern const struct key_info key_infos[KEY_LIMIT];
+
+/* Keys without repeats. */
+struct key_set {
+    enum key items[KEY_LIMIT];
+    uint32_t count;
+};
+
+bool key_set_has(const struct key_set *set, enum key key);
+/* Those of its keys that are in `domains`. */
+struct key_set key_set_within(const struct key_set *set, unsigned domains);
+
+/* Something that has values for keys. A key reads only the member of its domain. */
+struct subject {
+    const struct frame *frame; /* NULL for a wait without a stack */
+    const struct usage *usage;
+    const struct wait *wait;
+};
+
+/* Equal for subjects that have the same value. */
+uint64_t key_identity(enum key key, const struct subject *subject);
+/* The names that the value goes by, the fullest first. The array owns them. */
+GPtrArray *key_names(enum key key, const struct subject *subject);
+/* The value as one phrase. Free it with g_free. */
+char *key_label(enum key key, const struct subject *subject);
+/* Fills the key's columns. */
+void key_write(enum key key, const struct subject *subject, struct result_table *table,
+               uint32_t row);
+
+/* Gives each combination of the keys' values a row of a table that has no others. */
+struct grouping {
+    struct key_set keys;
+    struct result_table *table;
+    struct pair_map steps;
+};
+
+void grouping_deinit(struct grouping *grouping);
+/* A new row has its keys' columns filled. */
+uint32_t grouping_row(struct grouping *grouping, const struct subject *subject);

@@ -1,0 +1,107 @@
+/* CPU time from the bottom up: a sample's innermost frame gets it as self time, and each row that
+ * any of its frames falls in gets it once as total time. */
+#include "model/ballot.h"
+#include "model/stacks.h"
+#include "query/views.h"
+
+struct cost {
+    uint64_t self_ns;
+    uint64_t kernel_ns;
+    uint64_t unsampled_ns;
+    uint64_t total_ns;
+    uint64_t samples;
+    const struct sample *last_sample; /* so that recursion counts once */
+};
+
+static struct cost *find_cost(GArray *costs, uint32_t row)
+{
+    if (row >= costs->len)
+        g_array_set_size(costs, row + 1);
+    return &g_array_index(costs, struct cost, row);
+}
+
+static void add_self(struct cost *cost, const struct sample *sample)
+{
+    cost->self_ns += sample->cpu_ns;
+    cost->kernel_ns += sample->in_kernel ? sample->cpu_ns : 0;
+    cost->unsampled_ns += sample->count ? 0 : sample->cpu_ns;
+    cost->samples += sample->count;
+}
+
+static void vote_for_user_function(struct ballot *ballot, const struct code *code, uint32_t row,
+                                   const struct sample *sample, const struct frame *leaf)
+{
+    const struct frame *frame = stack_user_frame(code, sample->stack);
+    if (frame && frame->function->origin > MAX(leaf->function->origin, ORIGIN_SYSTEM))
+        ballot_vote(ballot, row, frame->function->id, sample->cpu_ns, frame->function);
+}
+
+static void write_cost(struct result_table *table, uint32_t row, const struct cost *cost)
+{
+    table_set_number(table, row, COLUMN_SELF, cost->self_ns);
+    table_set_number(table, row, COLUMN_TOTAL, cost->total_ns);
+    table_set_number(table, row, COLUMN_SAMPLES, cost->samples);
+    if (cost->samples == 0 && cost->unsampled_ns)
+        return;
+    table_set_number(table, row, COLUMN_KERNEL, cost->kernel_ns);
+    table_set_number(table, row, COLUMN_USER, cost->self_ns - cost->kernel_ns - cost->unsampled_ns);
+}
+
+static bool fill_hotspots(const struct run *run, GError **error G_GNUC_UNUSED)
+{
+    const struct profile *profile = run->profile;
+    struct grouping grouping = {run->request->keys, run->table};
+    bool is_by_code = key_set_within(&grouping.keys, DOMAIN_CODE).count > 0;
+    struct ballot user_functions = {0};
+    g_autoptr(GArray) costs = g_array_new(false, true, sizeof(struct cost));
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    uint64_t whole_ns = 0;
+
+    for (uint32_t i = 0; i < profile->samples->len; i++) {
+        const struct sample *sample = profile_sample(profile, i);
+        if (!filter_keeps_sample(run->filter, sample))
+            continue;
+        whole_ns += sample->cpu_ns;
+        stack_expand(&profile->code, sample->stack, sample->kernel_stack, frames);
+        for (uint32_t depth = 0; depth < (is_by_code ? frames->len : 1); depth++) {
+            struct subject subject = {frames->pdata[depth], profile_usage(profile, sample->usage)};
+            uint32_t row = grouping_row(&grouping, &subject);
+            struct cost *cost = find_cost(costs, row);
+            if (depth == 0)
+                add_self(cost, sample);
+            if (depth == 0 && is_by_code)
+                vote_for_user_function(&user_functions, &profile->code, row, sample, subject.frame);
+            if (cost->last_sample != sample)
+                cost->total_ns += sample->cpu_ns;
+            cost->last_sample = sample;
+        }
+    }
+
+    for (uint32_t row = 0; row < costs->len; row++) {
+        write_cost(run->table, row, find_cost(costs, row));
+        table_set_function(run->table, row, COLUMN_USER_FUNCTION,
+                           ballot_winner(&user_functions, row));
+    }
+    table_set_shares(run->table, COLUMN_SELF_SHARE, COLUMN_SELF, whole_ns);
+    table_sort(run->table, COLUMN_TOTAL); /* the order among equal self times */
+    ballot_deinit(&user_functions);
+    grouping_deinit(&grouping);
+    return true;
+}
+
+const struct view hotspots_view = {
+    .name = "hotspots",
+    .help = "CPU time by function, from the bottom up",
+    .default_keys = "function",
+    .group_domains = DOMAIN_CODE | DOMAIN_THREAD,
+    .filter_domains = DOMAIN_CODE | DOMAIN_THREAD,
+    .figures = COLUMN_LIST(COLUMN_SELF, COLUMN_TOTAL, COLUMN_USER, COLUMN_KERNEL, COLUMN_SPIN,
+                           COLUMN_SAMPLES, COLUMN_SELF_SHARE),
+    .details = COLUMN_LIST(COLUMN_USER_FUNCTION),
+    .text_figures = COLUMN_LIST(COLUMN_SELF, COLUMN_SELF_SHARE, COLUMN_TOTAL),
+    .text_details = COLUMN_LIST(COLUMN_USER_FUNCTION),
+    .spare_columns = COLUMN_LIST(COLUMN_USER_FUNCTION, COLUMN_TOTAL),
+    .sort = COLUMN_SELF,
+    .text_limit = 25,
+    .fill = fill_hotspots,
+};

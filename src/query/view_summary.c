@@ -1,0 +1,171 @@
+/* The whole recording in one row, with the top of the hotspots and of the waits. */
+#include "query/views.h"
+
+/* With the rest of the summary, these fill a screen of about 40 lines. */
+#define HOTSPOT_ROWS 10
+#define WAIT_ROWS 6
+
+static void add_threads(const struct run *run)
+{
+    const struct profile *profile = run->profile;
+    struct result_table *table = run->table;
+    struct pair_map counted = {0};
+    view_add_usage(run, 0, &(struct usage){0});
+    table_set_number(table, 0, COLUMN_THREADS, 0);
+    table_set_number(table, 0, COLUMN_PROCESSES, 0);
+    for (uint32_t i = 0; i < profile->usages->len; i++) {
+        const struct usage *usage = profile_usage(profile, i);
+        if (!filter_keeps_usage(run->filter, i))
+            continue;
+        view_add_usage(run, 0, usage);
+        view_count_once(table, 0, COLUMN_THREADS, &counted, usage->thread->id);
+        view_count_once(table, 0, COLUMN_PROCESSES, &counted, usage->thread->process);
+    }
+    pair_map_deinit(&counted);
+}
+
+static uint64_t column_sum(const struct result_table *table, enum column column)
+{
+    uint64_t sum = 0;
+    for (uint32_t row = 0; row < table->rows->len; row++)
+        sum += table_number(table, row, column);
+    return sum;
+}
+
+/* Only samples and waits have stacks, so the other states cannot be split by code. */
+static void narrow_to_code(struct result_table *table)
+{
+    table_set_number(table, 0, COLUMN_CPU_TIME, column_sum(table->hotspots, COLUMN_SELF));
+    table_set_number(table, 0, COLUMN_SAMPLES, column_sum(table->hotspots, COLUMN_SAMPLES));
+    if (table_cell(table, 0, COLUMN_WAIT)->type != CELL_NULL) {
+        table_set_number(table, 0, COLUMN_WAIT, column_sum(table->waits, COLUMN_WAIT));
+        table_set_number(table, 0, COLUMN_WAIT_COUNT, column_sum(table->waits, COLUMN_WAIT_COUNT));
+    }
+    table_set(table, 0, COLUMN_READY, (struct cell){CELL_NULL});
+    table_set(table, 0, COLUMN_UNKNOWN, (struct cell){CELL_NULL});
+}
+
+static void split_cpu_time(struct result_table *table)
+{
+    if (table_number(table, 0, COLUMN_SAMPLES) == 0)
+        return;
+    table_set_number(table, 0, COLUMN_USER, column_sum(table->hotspots, COLUMN_USER));
+    table_set_number(table, 0, COLUMN_KERNEL, column_sum(table->hotspots, COLUMN_KERNEL));
+}
+
+static void add_incomplete_stacks(struct result_table *table, const uint64_t *count_by_root)
+{
+    uint64_t cut_count = 0;
+    enum stack_root commonest = STACK_WHOLE + 1;
+    for (enum stack_root root = STACK_WHOLE + 1; root < STACK_FIRST_ID; root++) {
+        cut_count += count_by_root[root];
+        commonest = count_by_root[root] > count_by_root[commonest] ? root : commonest;
+    }
+    uint64_t count = cut_count + count_by_root[STACK_WHOLE];
+    if (count) {
+        struct cell share = {CELL_SHARE, .share = (double)cut_count / (double)count};
+        table_set(table, 0, COLUMN_INCOMPLETE_SHARE, share);
+    }
+    if (cut_count) {
+        table_set_text(table, 0, COLUMN_INCOMPLETE_CAUSE, code_cut_cause(commonest).cause);
+        table_set_text(table, 0, COLUMN_INCOMPLETE_REMEDY, code_cut_cause(commonest).remedy);
+    }
+}
+
+static void add_end(struct result_table *table, const struct profile *profile)
+{
+    static const char *const reasons[] = {[END_EXITED] = "exited",
+                                          [END_KILLED] = "killed",
+                                          [END_DURATION] = "duration",
+                                          [END_INTERRUPTED] = "interrupted"};
+    const struct end_record *end = &profile->end;
+    table_set_number(table, 0, COLUMN_PARTIAL, !profile->has_end || end->reason == END_INTERRUPTED);
+    if (!profile->has_end)
+        return;
+    table_set_number(table, 0, COLUMN_WALKS, end->walks);
+    table_set_number(table, 0, COLUMN_WALKS_MISSED, end->walks_missed);
+    if (end->reason < G_N_ELEMENTS(reasons))
+        table_set_text(table, 0, COLUMN_END_REASON, reasons[end->reason]);
+    if (end->reason == END_EXITED)
+        table_set_number(table, 0, COLUMN_EXIT_STATUS, end->status);
+    if (end->reason == END_KILLED || end->reason == END_INTERRUPTED)
+        table_set_number(table, 0, COLUMN_SIGNAL, end->status);
+}
+
+static void add_recording(struct result_table *table, const struct profile *profile)
+{
+    table_set_text(table, 0, COLUMN_PROGRAM, profile->run.program);
+    table_set_text(table, 0, COLUMN_COMMAND, profile->run.command);
+    table_set_text(table, 0, COLUMN_COLLECTOR, profile->run.collector);
+    table_set_number(table, 0, COLUMN_ELAPSED, profile->to_ns - profile->from_ns);
+    table_set_number(table, 0, COLUMN_PAUSED, 0); /* the format has no way to pause */
+    if (profile->run.cpus)
+        table_set_number(table, 0, COLUMN_CPUS, profile->run.cpus);
+    table_set_number(table, 0, COLUMN_EVENTS, profile->event_count);
+    table_set_number(table, 0, COLUMN_SCHEDULER_EVENTS, profile->scheduler_event_count);
+    table_set_number(table, 0, COLUMN_LOST_EVENTS, profile->lost_event_count);
+    add_incomplete_stacks(table, profile->stack_count_by_root);
+    add_end(table, profile);
+    for (uint32_t i = 0; i < profile->notes->len; i++)
+        table_add_note(table, "%s", (const char *)g_ptr_array_index(profile->notes, i));
+}
+
+/* The user's function behind the hottest row that has one. */
+static const struct function *find_next_function(const struct result_table *hotspots)
+{
+    for (uint32_t position = 0; position < table_shown_count(hotspots); position++) {
+        uint32_t row = table_row_at(hotspots, position);
+        const struct cell *cell = table_cell(hotspots, row, COLUMN_USER_FUNCTION);
+        if (cell->type == CELL_NULL)
+            cell = table_cell(hotspots, row, COLUMN_FUNCTION);
+        if (cell->function->origin > ORIGIN_SYSTEM)
+            return cell->function;
+    }
+    return NULL;
+}
+
+/* A function that only called others is not a hotspot. */
+static uint32_t count_hot_rows(const struct result_table *hotspots)
+{
+    uint32_t count = 0;
+    for (uint32_t row = 0; row < hotspots->rows->len; row++)
+        count += table_number(hotspots, row, COLUMN_SELF) > 0;
+    return count;
+}
+
+static bool fill_summary(const struct run *run, GError **error G_GNUC_UNUSED)
+{
+    const struct request *request = run->request;
+    struct result_table *table = run->table;
+    table->limit = 1;
+    table->hotspots = view_run_inside(run, &hotspots_view);
+    table->hotspots->limit =
+        MIN(request->has_limit ? request->limit : HOTSPOT_ROWS, count_hot_rows(table->hotspots));
+    table->waits = view_run_inside(run, &waits_view);
+    table->waits->limit = request->has_limit ? request->limit : WAIT_ROWS;
+    table->next_function = find_next_function(table->hotspots);
+
+    table_add_row(table);
+    add_recording(table, run->profile);
+    add_threads(run);
+    if (filter_has_code(run->filter))
+        narrow_to_code(table);
+    split_cpu_time(table);
+    return true;
+}
+
+const struct view summary_view = {
+    .name = "summary",
+    .help = "times, the hottest code and the longest waits (the default)",
+    .filter_domains = DOMAIN_CODE | DOMAIN_THREAD,
+    .figures = COLUMN_LIST(COLUMN_PROGRAM, COLUMN_COMMAND, COLUMN_ELAPSED, COLUMN_PAUSED,
+                           COLUMN_CPUS, COLUMN_THREADS, COLUMN_PROCESSES, COLUMN_CPU_TIME,
+                           COLUMN_USER, COLUMN_KERNEL, COLUMN_SPIN, COLUMN_OVERHEAD, COLUMN_READY,
+                           COLUMN_WAIT, COLUMN_UNKNOWN, COLUMN_WAIT_COUNT, COLUMN_EFFECTIVE_CPUS),
+    .details = COLUMN_LIST(COLUMN_COLLECTOR, COLUMN_EVENTS, COLUMN_SCHEDULER_EVENTS, COLUMN_SAMPLES,
+                           COLUMN_LOST_EVENTS, COLUMN_WALKS, COLUMN_WALKS_MISSED,
+                           COLUMN_INCOMPLETE_SHARE, COLUMN_INCOMPLETE_CAUSE,
+                           COLUMN_INCOMPLETE_REMEDY, COLUMN_PARTIAL, COLUMN_END_REASON,
+                           COLUMN_EXIT_STATUS, COLUMN_SIGNAL, COLUMN_CORE_TIME, COLUMN_FINDINGS),
+    .fill = fill_summary,
+};

@@ -1,0 +1,128 @@
+/* Time spent blocked. A row shows its costliest site, that site's costliest stack, and the waker
+ * that ended most of the waiting there. */
+#include "model/ballot.h"
+#include "model/stacks.h"
+#include "query/views.h"
+
+static uint64_t site_identity(const struct frame *frame)
+{
+    return key_identity(KEY_LINE, &(struct subject){.frame = frame});
+}
+
+static const char *waker_sort(const struct wait *wait)
+{
+    if (wait->flags & EVENT_BY_INTERRUPT)
+        return "interrupt";
+    if (wait->flags & EVENT_BY_OUTSIDER)
+        return "outsider";
+    return wait->waker_stack ? "thread" : NULL;
+}
+
+static void add_wait(struct result_table *table, uint32_t row, const struct wait *wait)
+{
+    table_add_number(table, row, COLUMN_WAIT, wait->wait_ns);
+    table_add_number(table, row, COLUMN_WAIT_COUNT, wait->count);
+    table_add_number(table, row, COLUMN_OPEN_COUNT, wait->open_count);
+    table_set_number(table, row, COLUMN_LONGEST,
+                     MAX(table_number(table, row, COLUMN_LONGEST), wait->longest_ns));
+}
+
+static void write_site(const struct run *run, uint32_t row, const struct wait *wait)
+{
+    struct result_table *table = run->table;
+    struct subject subject = {.frame = wait->site, .wait = wait};
+    key_write(KEY_OBJECT, &subject, table, row);
+    key_write(KEY_LINE, &subject, table, row);
+    table_set_text(table, row, COLUMN_CALL, profile_call(run->profile, wait->call)->name);
+    table_set_text(table, row, COLUMN_REASON, wait->reason);
+    table_set(table, row, COLUMN_STACK, (struct cell){CELL_STACK, .number = wait->stack});
+    if (wait->reason_stack)
+        table_set(table, row, COLUMN_KERNEL_STACK,
+                  (struct cell){CELL_STACK, .number = wait->reason_stack});
+}
+
+static void write_waker(const struct run *run, uint32_t row, const struct wait *wait)
+{
+    table_set_text(run->table, row, COLUMN_WAKER, waker_sort(wait));
+    const struct frame *frame = stack_user_frame(&run->profile->code, wait->waker_stack);
+    if (!frame)
+        return;
+    table_set_function(run->table, row, COLUMN_WAKER_FUNCTION, frame->function);
+    table_set_source(run->table, row, COLUMN_WAKER_FILE, frame->file, frame->line);
+}
+
+/* `rows` has the row of each wait, or NO_ROW. */
+static void describe_rows(const struct run *run, const uint32_t *rows, const struct ballot *sites)
+{
+    const struct profile *profile = run->profile;
+    struct ballot stacks = {0};
+    struct ballot wakers = {0};
+    for (uint32_t i = 0; i < profile->waits->len; i++) {
+        const struct wait *wait = profile_wait(profile, i);
+        const struct wait *winner = ballot_winner(sites, rows[i]);
+        if (!winner || site_identity(winner->site) != site_identity(wait->site))
+            continue;
+        ballot_vote(&stacks, rows[i], (uint64_t)wait->stack << 32 | wait->object->id, wait->wait_ns,
+                    wait);
+        const struct frame *waker = stack_user_frame(&profile->code, wait->waker_stack);
+        uint64_t identity = waker ? site_identity(waker) : UINT64_MAX - wait->flags;
+        if (waker_sort(wait))
+            ballot_vote(&wakers, rows[i], identity, wait->wait_ns, wait);
+    }
+    for (uint32_t row = 0; row < run->table->rows->len; row++) {
+        write_site(run, row, ballot_winner(&stacks, row));
+        if (ballot_winner(&wakers, row))
+            write_waker(run, row, ballot_winner(&wakers, row));
+    }
+    ballot_deinit(&stacks);
+    ballot_deinit(&wakers);
+}
+
+static bool fill_waits(const struct run *run, GError **error G_GNUC_UNUSED)
+{
+    const struct profile *profile = run->profile;
+    if (!profile_measures(profile, MEASURE_SWITCHES))
+        table_add_note(run->table, "Waits were not measured in this recording.");
+    struct grouping grouping = {run->request->keys, run->table};
+    struct ballot sites = {0};
+    struct pair_map members = {0};
+    g_autofree uint32_t *rows = g_new(uint32_t, profile->waits->len + 1);
+    for (uint32_t i = 0; i < profile->waits->len; i++) {
+        const struct wait *wait = profile_wait(profile, i);
+        rows[i] = NO_ROW;
+        if (!filter_keeps_wait(run->filter, wait))
+            continue;
+        struct subject subject = {wait->site, profile_usage(profile, wait->usage), wait};
+        rows[i] = grouping_row(&grouping, &subject);
+        add_wait(run->table, rows[i], wait);
+        view_count_once(run->table, rows[i], COLUMN_THREADS, &members, subject.usage->thread->id);
+        ballot_vote(&sites, rows[i], site_identity(wait->site), wait->wait_ns, wait);
+    }
+    describe_rows(run, rows, &sites);
+    pair_map_deinit(&members);
+    ballot_deinit(&sites);
+    grouping_deinit(&grouping);
+    return true;
+}
+
+const struct view waits_view = {
+    .name = "waits",
+    .help = "time blocked, by what was waited on, where, and who ended it",
+    .default_keys = "object",
+    .group_domains = DOMAIN_CODE | DOMAIN_THREAD | DOMAIN_WAIT,
+    .filter_domains = DOMAIN_CODE | DOMAIN_THREAD | DOMAIN_WAIT,
+    .figures = COLUMN_LIST(COLUMN_LOST, COLUMN_WAIT, COLUMN_WAIT_COUNT, COLUMN_OPEN_COUNT,
+                           COLUMN_LONGEST, COLUMN_THREADS),
+    .details = COLUMN_LIST(COLUMN_KIND, COLUMN_OBJECT, COLUMN_FUNCTION, COLUMN_MODULE, COLUMN_FILE,
+                           COLUMN_LINE, COLUMN_WAKER, COLUMN_WAKER_FUNCTION, COLUMN_WAKER_FILE,
+                           COLUMN_WAKER_LINE, COLUMN_CALL, COLUMN_REASON, COLUMN_STACK,
+                           COLUMN_KERNEL_STACK),
+    .text_figures = COLUMN_LIST(COLUMN_WAIT, COLUMN_WAIT_COUNT, COLUMN_OPEN_COUNT, COLUMN_THREADS),
+    .text_details =
+        COLUMN_LIST(COLUMN_KIND, COLUMN_FUNCTION, COLUMN_FILE, COLUMN_LINE, COLUMN_WAKER_FUNCTION),
+    .spare_columns =
+        COLUMN_LIST(COLUMN_THREADS, COLUMN_WAKER_FUNCTION, COLUMN_FILE, COLUMN_WAIT_COUNT),
+    .sort = COLUMN_WAIT,
+    .text_limit = 25,
+    .fill = fill_waits,
+};
