@@ -11,6 +11,10 @@ struct ingest_options {
     size_t segment_entry_limit; /* 0 for the default */
 };
 
+enum {
+    RECENT_THREAD_COUNT = 1024
+};
+
 struct ingest {
     struct ingest_options options;
     struct recording_batch *batch;
@@ -22,6 +26,8 @@ struct ingest {
     GHashTable *threads_by_tid;   /* by the id that the user sees */
     GHashTable *processes;        /* by the collector's key */
     GHashTable *processes_by_pid; /* by the id that the user sees */
+    /* By key, modulo the size. Each event looks up two threads, which took a fifth of its time. */
+    struct thread *recent_threads[RECENT_THREAD_COUNT];
     uint32_t thread_count;
     uint32_t process_count;
 

@@ -87,6 +87,7 @@ static void remove_thread(struct ingest *ingest, struct thread *thread)
 {
     struct process *process = thread->process;
     g_queue_unlink(&process->threads, &thread->link);
+    ingest->recent_threads[thread->key % RECENT_THREAD_COUNT] = NULL;
     forget_id(ingest->threads_by_tid, thread->tid, thread);
     g_hash_table_remove(ingest->threads, GUINT_TO_POINTER(thread->key));
     if (g_queue_is_empty(&process->threads)) {

@@ -65,10 +65,16 @@ void tasks_deinit(struct ingest *ingest);
 void tasks_declare_all(struct ingest *ingest);
 
 /* NULL when there is none. */
-static inline struct thread *tasks_find_thread(const struct ingest *ingest, uint32_t key)
+static inline struct thread *tasks_find_thread(struct ingest *ingest, uint32_t key)
 {
-    return key ? g_hash_table_lookup(ingest->threads, GUINT_TO_POINTER(key)) : NULL;
+    if (key == 0)
+        return NULL;
+    struct thread **recent = &ingest->recent_threads[key % RECENT_THREAD_COUNT];
+    if (!*recent || (*recent)->key != key)
+        *recent = g_hash_table_lookup(ingest->threads, GUINT_TO_POINTER(key));
+    return *recent;
 }
+
 struct process *tasks_find_process(const struct ingest *ingest, uint32_t pid);
 
 void tasks_add_thread(struct ingest *ingest, const struct thread_report *report);

@@ -100,7 +100,8 @@ struct location_record {
     uint64_t address;
 };
 
-/* Stacks form a tree. These ids are its roots, have no row, and say how the walk ended. */
+/* Stacks form a tree. These ids are its roots, have no row, and say how the walk ended. An event
+ * whose stack is a root has no frames. */
 enum stack_root {
     STACK_NONE = 0,           /* the event has no such stack, as in exec and exit */
     STACK_WHOLE = 1,          /* it reached the thread's entry */
@@ -180,7 +181,7 @@ enum event_flag {
     EVENT_UNINTERRUPTIBLE = 1 << 0, /* block: the D state */
     EVENT_STOPPED = 1 << 1,         /* block: by a signal or a debugger */
     EVENT_YIELDED = 1 << 2,         /* preempt: by its own sched_yield */
-    EVENT_BY_INTERRUPT = 1 << 3,    /* wake: a timer or a device, so there is no waker */
+    EVENT_BY_INTERRUPT = 1 << 3,    /* wake: a timer, a device or a page fault; no waker is named */
     EVENT_BY_OUTSIDER = 1 << 4,     /* wake: a thread that is not recorded */
     EVENT_IN_KERNEL = 1 << 5,       /* sample */
 };

@@ -1,5 +1,6 @@
 #include "recording/table_encoder.h"
 
+#include <endian.h>
 #include <string.h>
 
 enum {
@@ -34,6 +35,16 @@ static inline uint8_t *reserve(struct column_buffer *buffer, size_t size)
 static inline void put_varint(struct column_buffer *buffer, uint64_t value)
 {
     uint8_t *start = reserve(buffer, LONGEST_VARINT);
+    /* Times take one to three bytes at random, so a loop would be mispredicted on most events. */
+    if (G_LIKELY(value < 1 << 21)) {
+        uint32_t second = value >= 1 << 7;
+        uint32_t third = value >= 1 << 14;
+        uint32_t bytes = htole32((value & 0x7f) | second << 7 | (value << 1 & 0x7f00) |
+                                 third << 15 | (value << 2 & 0x7f0000));
+        buffer->size += 1 + second + third;
+        memcpy(start, &bytes, sizeof bytes);
+        return;
+    }
     uint8_t *next = start;
     for (; value >= 0x80; value >>= 7)
         *next++ = (uint8_t)(value | 0x80);
