@@ -36,3 +36,8 @@ const void *ballot_winner(const struct ballot *ballot, uint32_t contest)
         return NULL;
     return g_array_index(ballot->leaders, struct leader, contest).token;
 }
+
+uint64_t ballot_winning_weight(const struct ballot *ballot, uint32_t contest)
+{
+    return g_array_index(ballot->leaders, struct leader, contest).weight - 1;
+}

@@ -17,3 +17,5 @@ void ballot_vote(struct ballot *ballot, uint32_t contest, uint64_t candidate, ui
                  const void *token);
 /* NULL for a contest without votes. */
 const void *ballot_winner(const struct ballot *ballot, uint32_t contest);
+/* The winner's weight, of a contest that has one. */
+uint64_t ballot_winning_weight(const struct ballot *ballot, uint32_t contest);

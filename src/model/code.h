@@ -30,6 +30,7 @@ struct function {
     const char *name;  /* for one without a symbol, its module and range: "pigz+0x4a30..0x4f12" */
     const char *plain; /* without parameters and template arguments, or the range's end */
     const char *label; /* the name and, without a symbol, "(under CALLER)" */
+    const struct function *named_caller; /* that caller, or NULL */
     bool has_symbol;
     enum origin origin;
     const char *file; /* of its definition */

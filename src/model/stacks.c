@@ -79,6 +79,7 @@ void stack_label_unnamed(struct code *code, uint64_t *weights)
     for (uint32_t id = 0; id < code->functions->len; id++) {
         struct function *function = g_ptr_array_index(code->functions, id);
         const struct function *caller = ballot_winner(&callers, id);
+        function->named_caller = caller;
         if (caller)
             function->label =
                 code_intern_printf(code, "%s" UNDER "%s)", function->name, caller->plain);

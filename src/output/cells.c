@@ -1,11 +1,16 @@
 #include "output/cells.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "model/names.h"
 #include "output/figures.h"
 
 #define TAB_WIDTH 4
+/* With less room than this, too little of a name is left to recognise. */
+#define LEAST_PARTNER_WIDTH 12
+/* The start of a module's name and an address of six digits. */
+#define SHORT_ADDRESS_WIDTH 17
 
 static char *fit(const struct screen *screen, const char *bytes, uint32_t width, enum cut cut)
 {
@@ -20,19 +25,75 @@ static char *try_whole(const struct screen *screen, const char *bytes, uint32_t 
     return text_width(text) <= width ? g_steal_pointer(&text) : NULL;
 }
 
+/* Of "libz.so.1+0x4970" the address is what tells it from its neighbours. */
+static char *format_address(const struct screen *screen, const struct function *function,
+                            uint32_t width)
+{
+    const char *address = strrchr(function->plain, '+');
+    uint32_t room = width - MIN(width, (uint32_t)strlen(address));
+    if (room == 0)
+        return fit(screen, function->plain, width, CUT_START);
+    g_autofree char *module = fit(screen, function->module->name, room, CUT_END);
+    return g_strconcat(module, address, NULL);
+}
+
+char *cell_format_plain(const struct screen *screen, const struct function *function,
+                        uint32_t width)
+{
+    if (!function->has_symbol && function->address)
+        return format_address(screen, function, width);
+    /* A method keeps at least the end of its class. */
+    const char *name = function->plain;
+    const char *shorter = name_without_scope(name);
+    for (; shorter && name_without_scope(shorter); shorter = name_without_scope(name)) {
+        char *text = try_whole(screen, name, width);
+        if (text)
+            return text;
+        name = shorter;
+    }
+    return fit(screen, name, width, shorter && strlen(shorter) < width ? CUT_START : CUT_MIDDLE);
+}
+
+/* "NAME (WORDS OTHER)" or, if that leaves too little of either function, NULL. */
+static char *try_pair(const struct screen *screen, const struct function *function,
+                      uint32_t name_width, const char *words, const struct function *other,
+                      uint32_t width)
+{
+    g_autofree char *name = cell_format_plain(screen, function, name_width);
+    g_autofree char *whole_other = cell_format_plain(screen, other, ANY_WIDTH);
+    uint32_t used = text_width(name) + text_width(words) + 1;
+    if (used + MIN(text_width(whole_other), LEAST_PARTNER_WIDTH) > width)
+        return NULL;
+    g_autofree char *other_name = cell_format_plain(screen, other, width - used);
+    return g_strconcat(name, words, other_name, ")", NULL);
+}
+
 char *cell_format_function(const struct screen *screen, const struct function *function,
                            uint32_t width)
 {
     char *text = try_whole(screen, function->label, width);
-    if (!text && !function->has_symbol) {
-        g_autofree char *with_caller =
-            g_strconcat(function->plain, function->label + strlen(function->name), NULL);
-        text = try_whole(screen, with_caller, width);
+    const struct function *caller = function->named_caller;
+    /* That a function runs under start_thread is not worth room. */
+    if (!text && caller && caller->origin > ORIGIN_SYSTEM) {
+        text = try_pair(screen, function, ANY_WIDTH, UNDER, caller, width);
+        text = text ? text : try_pair(screen, function, SHORT_ADDRESS_WIDTH, UNDER, caller, width);
     }
-    const char *name = function->plain;
-    for (; !text && name_without_scope(name); name = name_without_scope(name))
-        text = try_whole(screen, name, width);
-    return text ? text : fit(screen, name, width, CUT_MIDDLE);
+    return text ? text : cell_format_plain(screen, function, width);
+}
+
+/* Kernel and system code means little without the user's code that led there, so that is added if
+ * it fits: "memcpy (62% from parse)". */
+static char *format_with_user_function(const struct screen *screen,
+                                       const struct result_table *table, uint32_t row,
+                                       uint32_t width)
+{
+    const struct function *function = table_cell(table, row, COLUMN_FUNCTION)->function;
+    const struct function *user = table_cell(table, row, COLUMN_USER_FUNCTION)->function;
+    double percent = round(table_cell(table, row, COLUMN_USER_SHARE)->share * 100);
+    g_autofree char *from =
+        percent < 100 ? g_strdup_printf(" (%.0f%% from ", percent) : g_strdup(" (from ");
+    char *text = try_pair(screen, function, ANY_WIDTH, from, user, width);
+    return text ? text : cell_format_function(screen, function, width);
 }
 
 static char *format_code(const struct screen *screen, const char *code, uint32_t width)
@@ -105,6 +166,9 @@ char *cell_format(const struct screen *screen, const struct result_table *table,
     case CELL_SHARE:
         return figure_share(cell->share);
     case CELL_FUNCTION:
+        if (column == COLUMN_FUNCTION && !table->has_chosen_columns &&
+            table_cell(table, row, COLUMN_USER_FUNCTION)->type != CELL_NULL)
+            return format_with_user_function(screen, table, row, width);
         return cell_format_function(screen, cell->function, width);
     case CELL_TEXT:
         break;

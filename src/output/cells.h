@@ -11,6 +11,10 @@
 char *cell_format_function(const struct screen *screen, const struct function *function,
                            uint32_t width);
 
+/* The same, but never with parameters, template arguments or a caller. */
+char *cell_format_plain(const struct screen *screen, const struct function *function,
+                        uint32_t width);
+
 /* A file takes the line along when both columns are among `shown`. Figures ignore `width`. */
 char *cell_format(const struct screen *screen, const struct result_table *table,
                   const struct column_set *shown, uint32_t row, enum column column, uint32_t width);

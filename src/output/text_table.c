@@ -7,7 +7,7 @@
 #define GAP_WIDTH 2
 #define BAR_WIDTH 8
 /* Names are squeezed to the first of these before spare columns go, and to the second after. */
-#define EASY_NAME_WIDTH 22
+#define EASY_NAME_WIDTH 18
 #define LEAST_NAME_WIDTH 6
 /* Code, and a tree's names with their guides, need more room to be read. */
 #define EASY_CODE_WIDTH 44
@@ -60,10 +60,7 @@ static char *format_tree_label(const struct layout *layout, const struct entry *
     width -= MIN(width, text_width(entry->indent) + text_width(repeats));
     g_autofree char *name = NULL;
     if (label->type == CELL_FUNCTION) {
-        /* The tree shows the callers itself. */
-        struct function function = *label->function;
-        function.label = function.has_symbol ? function.plain : function.name;
-        name = cell_format_function(screen, &function, width);
+        name = cell_format_plain(screen, label->function, width);
     } else {
         g_autofree char *text = screen_text(screen, label->text);
         name = screen_cut(screen, text, width, CUT_MIDDLE);
@@ -119,6 +116,8 @@ static bool says_nothing(const struct layout *layout, enum column column)
         const struct cell *cell = table_cell(table, row, column);
         bool is_plain = cell->type == CELL_NULL || (hides_zero && is_zero(cell)) ||
                         (column == COLUMN_THREADS && cell->number == 1) ||
+                        (column == COLUMN_PID && !column_set_has(&layout->shown, COLUMN_PROCESS) &&
+                         cell->number == table_number(table, entry_at(layout, 0)->row, column)) ||
                         (column == COLUMN_TOTAL && layout->is_listing &&
                          cell->number == table_number(table, row, COLUMN_SELF));
         if (!is_plain)
@@ -150,13 +149,13 @@ static uint32_t total_width(const struct layout *layout)
     return total;
 }
 
-/* The function of a row is its point, so it keeps half as much again as other names. */
+/* The function of a row is its point, so it keeps twice as much as other names. */
 static uint32_t limit_of(enum column column, uint32_t name_width)
 {
     enum unit unit = column_infos[column].unit;
     if (unit == UNIT_CODE || unit == UNIT_STACK)
         return name_width * EASY_CODE_WIDTH / EASY_NAME_WIDTH;
-    return column == COLUMN_FUNCTION ? name_width * 3 / 2 : name_width;
+    return column == COLUMN_FUNCTION ? name_width * 2 : name_width;
 }
 
 /* Shortens the names to `name_width`, and returns whether the table then fits. */

@@ -41,8 +41,9 @@ enum unit {
     X(MODULE, "module", "module", TEXT, "the base name of the program or library") \
     X(FILE, "file", "source", FILE, "the source file") \
     X(LINE, "line", "line", NUMBER, "the source line") \
-    X(USER_FUNCTION, "user_function", "mostly from", FUNCTION, \
-      "for kernel and system code, the user's frame behind most of self_s") \
+    X(USER_FUNCTION, "user_function", "from", FUNCTION, \
+      "for kernel and system code, the user's frame behind the largest part of self_s") \
+    X(USER_SHARE, "user_function_share", "share", SHARE, "the part of self_s that is due to it") \
     X(STACK, "stack", "stack", STACK, "function names, outermost first") \
     X(THREAD, "thread", "thread", TEXT, "the thread's name and tid") \
     X(NAME, "name", "thread", TEXT, "the thread's last name") \

@@ -47,6 +47,17 @@ static void write_cost(struct result_table *table, uint32_t row, const struct co
     table_set_number(table, row, COLUMN_USER, cost->self_ns - cost->kernel_ns - cost->unsampled_ns);
 }
 
+static void write_user_function(struct result_table *table, uint32_t row,
+                                const struct ballot *ballot)
+{
+    uint64_t self_ns = table_number(table, row, COLUMN_SELF);
+    if (!ballot_winner(ballot, row) || !self_ns)
+        return;
+    double share = (double)ballot_winning_weight(ballot, row) / (double)self_ns;
+    table_set_function(table, row, COLUMN_USER_FUNCTION, ballot_winner(ballot, row));
+    table_set(table, row, COLUMN_USER_SHARE, (struct cell){CELL_SHARE, .share = share});
+}
+
 static bool fill_hotspots(const struct run *run, GError **error G_GNUC_UNUSED)
 {
     const struct profile *profile = run->profile;
@@ -79,8 +90,7 @@ static bool fill_hotspots(const struct run *run, GError **error G_GNUC_UNUSED)
 
     for (uint32_t row = 0; row < costs->len; row++) {
         write_cost(run->table, row, find_cost(costs, row));
-        table_set_function(run->table, row, COLUMN_USER_FUNCTION,
-                           ballot_winner(&user_functions, row));
+        write_user_function(run->table, row, &user_functions);
     }
     table_set_shares(run->table, COLUMN_SELF_SHARE, COLUMN_SELF, whole_ns);
     table_sort(run->table, COLUMN_TOTAL); /* the order among equal self times */
@@ -97,10 +107,9 @@ const struct view hotspots_view = {
     .filter_domains = DOMAIN_CODE | DOMAIN_THREAD,
     .figures = COLUMN_LIST(COLUMN_SELF, COLUMN_TOTAL, COLUMN_USER, COLUMN_KERNEL, COLUMN_SPIN,
                            COLUMN_SAMPLES, COLUMN_SELF_SHARE),
-    .details = COLUMN_LIST(COLUMN_USER_FUNCTION),
+    .details = COLUMN_LIST(COLUMN_USER_FUNCTION, COLUMN_USER_SHARE),
     .text_figures = COLUMN_LIST(COLUMN_SELF, COLUMN_SELF_SHARE, COLUMN_TOTAL),
-    .text_details = COLUMN_LIST(COLUMN_USER_FUNCTION),
-    .spare_columns = COLUMN_LIST(COLUMN_USER_FUNCTION, COLUMN_TOTAL),
+    .spare_columns = COLUMN_LIST(COLUMN_TOTAL),
     .sort = COLUMN_SELF,
     .text_limit = 25,
     .fill = fill_hotspots,

@@ -4,6 +4,10 @@ cmocka = dependency('cmocka', required: false, disabler: true)
 unit_tests = {
   'ordering': collect,
   'recording': [recording, zstd, xxhash],
+  'model': [query, xxhash],
+  'names': [model],
+  'query': [query, xxhash],
+  'output': [output, xxhash, dependency('jansson')],
   'demangle': [symbols],
   'disassembly': [symbols],
   'symbol_cache': [symbols],
