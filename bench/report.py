@@ -121,6 +121,11 @@ RECORDER_COLUMNS: dict[str, Column] = {
     "Incomplete stacks": fact("incomplete_stack_share", "fine %"),
     "Walks missed": missed_walks,
 }
+GROWTH_COLUMNS: dict[str, Column] = {
+    "Program": plain(program_s, "s"),
+    "Scheduler events": fact("scheduler_events", "count"),
+    "Peak memory": of_recorder(lambda run: run.recorder.peak_bytes, "MB"),
+}
 
 
 def tool_table(results: Results, groups: list[list[Run]], columns: dict[str, Column]) -> str:
@@ -143,19 +148,17 @@ def workload_section(results: Results, workload: str, tools: list[str]) -> list[
 
 
 def growth_section(results: Results) -> list[str]:
+    if not results.growth:
+        return []
+    lengths = {
+        "short": [pair.short for pair in results.growth],
+        "long": [pair.long for pair in results.growth],
+    }
     rows = [
-        [
-            kind,
-            run.workload,
-            number(program_s(run), "s"),
-            fact("scheduler_events", "count")(results, [run]),
-            number(run.recorder.peak_bytes, "MB"),
-        ]
-        for kind, growth in results.growth.items()
-        for run in (growth.short, growth.long)
+        [length, *(cell(results, runs) for cell in GROWTH_COLUMNS.values())]
+        for length, runs in lengths.items()
     ]
-    headings = ["Weft", "Workload", "Program", "Scheduler events", "Peak memory"]
-    return ["## Memory and the length of the run", table(headings, rows)] if rows else []
+    return ["## Weft's memory and the length of the run", table(["Run", *GROWTH_COLUMNS], rows)]
 
 
 def target_row(results: Results, target: Target, prefix: str = "") -> list[str]:

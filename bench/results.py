@@ -60,7 +60,7 @@ class Growth:
 @dataclass
 class Results:
     runs: list[Run] = field(default_factory=list)
-    growth: dict[str, Growth] = field(default_factory=dict)
+    growth: list[Growth] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
     def of(self, workload: str, tool: str) -> list[Run]:

@@ -15,6 +15,7 @@ from tools import Perf, Tool, Weft
 from workloads import WORKLOADS, Workload
 
 GROWTH_FACTOR = 10
+GROWTH_ROUNDS = 3
 # Nothing writes more events a second, so it shows best what the recorder keeps for each.
 GROWTH_WORKLOAD = WORKLOADS["sysbench"]
 
@@ -85,11 +86,11 @@ class Runner:
             runs += [self.run_once(workload, command, tool, number) for tool in due]
         return runs
 
-    def run_growth(self, weft: Tool) -> Growth:
+    def run_growth(self, weft: Tool, rounds: int) -> list[Growth]:
         short, long = self.prepare(GROWTH_WORKLOAD), self.prepare(GROWTH_WORKLOAD, GROWTH_FACTOR)
         # A cold symbol cache would raise the short run's peak, and so hide growth.
         self.run_once(GROWTH_WORKLOAD, short, weft, 0)
-        return Growth(
-            self.run_once(GROWTH_WORKLOAD, short, weft, 1),
-            self.run_once(GROWTH_WORKLOAD, long, weft, 1),
-        )
+        return [
+            Growth(*(self.run_once(GROWTH_WORKLOAD, size, weft, number) for size in (short, long)))
+            for number in range(1, rounds + 1)
+        ]

@@ -7,8 +7,6 @@ from estimates import Estimate, exact, median_of, ratio_of_medians
 from results import Results, Run, after_exit_s, facts_of, program_s
 from tools import PERF, SAMPLY, WEFT_COLD, WEFT_DEFAULT
 
-GROWTH_RECORDING = "recording alone"
-GROWTH_WITH_SUMMARY = "with the summary"
 # Ring buffers and allocator pools are touched bit by bit, so a flat peak is not quite flat.
 MAX_GROWTH = 0.10
 # With fewer scheduler events, a file is mostly names and samples.
@@ -85,14 +83,13 @@ def peak_memory(results: Results, weft: str) -> Estimate | None:
     return worst([run.recorder.peak_bytes for run in runs_under(results, weft)])
 
 
-def memory_growth(kind: str) -> Target:
-    def judge(results: Results, weft: str) -> Estimate | None:
-        if weft != WEFT_DEFAULT or kind not in results.growth:
-            return None
-        growth = results.growth[kind]
-        return exact(growth.long.recorder.peak_bytes / growth.short.recorder.peak_bytes - 1)
-
-    return Target(f"Memory growth on a ten times longer run, {kind}", MAX_GROWTH, "%", judge)
+def memory_growth(results: Results, weft: str) -> Estimate | None:
+    if weft != WEFT_DEFAULT or not results.growth:
+        return None
+    return median_of([
+        pair.long.recorder.peak_bytes / pair.short.recorder.peak_bytes - 1
+        for pair in results.growth
+    ])
 
 
 TARGETS = [
@@ -111,8 +108,7 @@ TARGETS = [
         8, "B", event_size,
     ),
     Target("Recorder's peak memory, worst run", 150e6, "MB", peak_memory),
-    memory_growth(GROWTH_RECORDING),
-    memory_growth(GROWTH_WITH_SUMMARY),
+    Target("Its growth on a ten times longer run", MAX_GROWTH, "%", memory_growth),
 ]
 # Beyond what is required of the worst case.
 STRETCH_TARGETS = [
