@@ -13,7 +13,7 @@ static uint64_t shown_at_ns; /* 0 while there is no line */
 
 void progress_show(const char *step)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lock);
     uint64_t now_ns = monotonic_ns();
     if ((shown_at_ns && now_ns - shown_at_ns < REDRAW_INTERVAL_NS) || !isatty(STDERR_FILENO) ||
         g_strcmp0(g_getenv("TERM"), "dumb") == 0)
@@ -30,7 +30,7 @@ void progress_show(const char *step)
 
 void progress_clear(void)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lock);
     if (shown_at_ns)
         fputs("\r\x1b[K", stderr);
     shown_at_ns = 0;

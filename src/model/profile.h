@@ -90,6 +90,10 @@ struct object {
         *brief; /* enough beside its kind and site: the name, and the pid if there are several */
 };
 
+/* Beside the flags of enum event_flag: a recorded thread ended the wait, with or without a stack.
+ */
+#define WAIT_BY_THREAD (1U << 31)
+
 /* The waits of one usage with the same stacks, call and waker's stack. */
 struct wait {
     uint32_t usage;

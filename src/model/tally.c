@@ -11,6 +11,7 @@ struct tally {
     bool has_segment;
     uint64_t segment_ns;
     uint64_t gap_begin_ns;
+    uint32_t merged_count; /* of samples and waits, after they were last merged */
     struct id_map call_ids;
     /* Each of these holds an index plus one. */
     struct pair_map calls;
@@ -52,25 +53,74 @@ static inline uint32_t find_usage(struct tally *tally, uint32_t thread_id, uint3
     return index;
 }
 
+/* Adds `more` to the waits that are like it. */
+static inline void merge_wait(struct tally *tally, const struct wait *more)
+{
+    uint32_t shape = pair_map_number(&tally->wait_shapes, pack(more->stack, more->kernel_stack),
+                                     pack(more->call, more->waker_stack));
+    uint32_t index =
+        find_or_add(&tally->waits, shape, pack(more->usage, more->flags), tally->profile->waits);
+    struct wait *wait = profile_wait(tally->profile, index);
+    if (wait->count == 0) {
+        *wait = *more;
+        return;
+    }
+    wait->count += more->count;
+    wait->open_count += more->open_count;
+    wait->wait_ns += more->wait_ns;
+    wait->longest_ns = MAX(wait->longest_ns, more->longest_ns);
+}
+
+static void merge_sample(struct tally *tally, struct sample more)
+{
+    uint32_t index = find_or_add(&tally->samples, more.usage, pack(more.stack, more.kernel_stack),
+                                 tally->profile->samples);
+    struct sample *sample = profile_sample(tally->profile, index);
+    more.count += sample->count;
+    more.cpu_ns += sample->cpu_ns;
+    *sample = more;
+}
+
+/* Without this, each segment would add its own copy of every row that has a kernel stack. */
+static void merge_kernel_stacks(struct tally *tally)
+{
+    struct profile *profile = tally->profile;
+    g_autoptr(GArray) samples = profile->samples;
+    g_autoptr(GArray) waits = profile->waits;
+    profile->samples = g_array_new(false, true, sizeof(struct sample));
+    profile->waits = g_array_new(false, true, sizeof(struct wait));
+    pair_map_deinit(&tally->samples);
+    pair_map_deinit(&tally->wait_shapes);
+    pair_map_deinit(&tally->waits);
+    for (uint32_t i = 0; i < samples->len; i++) {
+        struct sample sample = g_array_index(samples, struct sample, i);
+        sample.kernel_stack = code_merge_kernel_stack(&profile->code, sample.kernel_stack);
+        merge_sample(tally, sample);
+    }
+    for (uint32_t i = 0; i < waits->len; i++) {
+        struct wait wait = g_array_index(waits, struct wait, i);
+        wait.kernel_stack = code_merge_kernel_stack(&profile->code, wait.kernel_stack);
+        merge_wait(tally, &wait);
+    }
+    tally->merged_count = profile->samples->len + profile->waits->len;
+}
+
 static void add_wait(struct tally *tally, uint32_t usage, const struct wait_cause *cause,
                      uint64_t wait_ns)
 {
-    uint32_t shape = pair_map_number(&tally->wait_shapes, pack(cause->stack, cause->kernel_stack),
-                                     pack(cause->call, cause->waker_stack));
-    uint32_t index =
-        find_or_add(&tally->waits, shape, pack(usage, cause->flags), tally->profile->waits);
-    struct wait *wait = profile_wait(tally->profile, index);
-    if (wait->count++ == 0) {
-        wait->usage = usage;
-        wait->stack = cause->stack;
-        wait->kernel_stack = cause->kernel_stack;
-        wait->call = cause->call;
-        wait->waker_stack = cause->waker_stack;
-        wait->flags = cause->flags;
-    }
-    wait->wait_ns += wait_ns;
-    wait->longest_ns = MAX(wait->longest_ns, wait_ns);
-    wait->open_count += cause->open_ended;
+    struct wait wait = {
+        .usage = usage,
+        .stack = cause->stack,
+        .kernel_stack = cause->kernel_stack,
+        .call = cause->call,
+        .waker_stack = cause->waker_stack,
+        .flags = cause->flags | (cause->waker ? WAIT_BY_THREAD : 0),
+        .count = 1,
+        .open_count = cause->open_ended,
+        .wait_ns = wait_ns,
+        .longest_ns = wait_ns,
+    };
+    merge_wait(tally, &wait);
 }
 
 static inline bool is_in_window(const struct tally *tally, uint64_t time_ns)
@@ -108,11 +158,7 @@ static void add_sample(struct tally *tally, const struct event_record *event)
     uint32_t usage = find_usage(tally, event->thread, event->cpu);
     profile_usage(tally->profile, usage)->sample_count++;
     profile_usage(tally->profile, usage)->sampled_ns += event->amount;
-    uint32_t index =
-        find_or_add(&tally->samples, usage, pack(stack, kernel_stack), tally->profile->samples);
-    struct sample *sample = profile_sample(tally->profile, index);
-    *sample = (struct sample){
-        usage, stack, kernel_stack, in_kernel, sample->count + 1, sample->cpu_ns + event->amount};
+    merge_sample(tally, (struct sample){usage, stack, kernel_stack, in_kernel, 1, event->amount});
 }
 
 static inline void note_stack(struct tally *tally, uint32_t thread_id, uint32_t stack_id)
@@ -179,6 +225,9 @@ static void read_segment(struct tally *tally, const struct segment_record *recor
     tally->segment_ns = record->time_ns;
     profile->recorded_to_ns = MAX(profile->recorded_to_ns, record->time_ns);
     id_map_clear(&tally->call_ids);
+    /* Waiting until the rows have doubled keeps the cost linear. */
+    if (profile->samples->len + profile->waits->len > 2 * tally->merged_count)
+        merge_kernel_stacks(tally);
 }
 
 /* Calls that differ only in a value or a timeout become one. */

@@ -6,7 +6,8 @@
 #include "output/output.h"
 #include "output/text_table.h"
 
-#define STATE_BAR_WIDTH 40
+#define CPU_BAR_WIDTH 40
+#define CONTINUATION_INDENT 8
 /* Below this share, cut stacks change no conclusion and need no remedy. */
 #define NOTABLE_INCOMPLETE_SHARE 0.005
 
@@ -75,7 +76,7 @@ static void print_cpu_bar(const struct result_table *table, const struct screen 
         return;
     double busy = (double)table_number(table, 0, COLUMN_CPU_TIME) / whole_ns;
     double kernel = (double)table_number(table, 0, COLUMN_KERNEL) / whole_ns;
-    uint32_t width = MIN(STATE_BAR_WIDTH, screen->width * 2 / 5);
+    uint32_t width = MIN(CPU_BAR_WIDTH, screen->width * 2 / 5);
     uint32_t busy_width = (uint32_t)lround(MIN(busy, 1) * width);
     uint32_t kernel_width = MIN((uint32_t)lround(MIN(kernel, 1) * width), busy_width);
 
@@ -190,35 +191,37 @@ static char *quote_for_shell(const struct screen *screen, const char *word)
     return g_string_free(g_string_append_c(quoted, '\''), false);
 }
 
+/* Puts as much of `word` as fits before the column `edge`, quoted by itself. Returns how much. */
+static size_t put_piece(struct line *line, const char *word, uint32_t edge)
+{
+    for (size_t length = MIN(strlen(word), edge);; length--) {
+        g_autofree char *piece = g_strndup(word, length);
+        g_autofree char *quoted = quote_for_shell(line->screen, piece);
+        if (length <= 1 || line->width + text_width(quoted) <= edge) {
+            line_put(line, STYLE_PLAIN, quoted);
+            return length;
+        }
+    }
+}
+
 /* A command is never cut. One that is too long goes on after a backslash, if need be in the middle
- * of a word, which is why quotes are put around each piece. */
+ * of a word. */
 static void put_word(struct line *line, const char *word)
 {
-    const struct screen *screen = line->screen;
-    const uint32_t room = screen->width - strlen(" \\");
-    g_autofree char *quoted = quote_for_shell(screen, word);
-    if (line->width + 1 + text_width(quoted) > room) {
+    const uint32_t edge = line->screen->width - strlen(" \\");
+    g_autofree char *quoted = quote_for_shell(line->screen, word);
+    uint32_t gap = 1;
+    if (line->width + gap + text_width(quoted) > edge) {
         line_put(line, STYLE_PLAIN, " \\");
         line_end(line);
-        line_pad(line, MIN(7, room - MIN(room, text_width(quoted) + 1)));
+        gap = MIN(CONTINUATION_INDENT, edge - MIN(edge, text_width(quoted)));
     }
-    line_pad(line, text_width(quoted) < room);
-    while (line->width + text_width(quoted) > room) {
-        size_t length = MIN(strlen(word), room);
-        g_autofree char *piece = NULL;
-        do {
-            g_autofree char *start = g_strndup(word, length--);
-            g_free(piece);
-            piece = quote_for_shell(screen, start);
-        } while (line->width + text_width(piece) > room);
-        line_put(line, STYLE_PLAIN, piece);
+    line_pad(line, gap);
+    size_t length = strlen(word);
+    for (size_t done = 0; (done += put_piece(line, word + done, edge)) < length;) {
         line_put(line, STYLE_PLAIN, "\\");
         line_end(line);
-        word += length + 1;
-        g_free(quoted);
-        quoted = *word ? quote_for_shell(screen, word) : g_strdup("");
     }
-    line_put(line, STYLE_PLAIN, quoted);
 }
 
 static void print_command(const struct screen *screen, const char *lead, const char *view,

@@ -108,6 +108,8 @@ static uint32_t measure(const struct layout *layout, enum column column, uint32_
 static bool says_nothing(const struct layout *layout, enum column column)
 {
     const struct result_table *table = layout->table;
+    bool hides_same_total =
+        layout->is_listing || (table->slots[COLUMN_SELF_SHARE] && !table->slots[COLUMN_FUNCTION]);
     bool hides_zero = column == COLUMN_UNKNOWN || column == COLUMN_OPEN_COUNT ||
                       (column == COLUMN_WAIT && column != table->sort_column &&
                        (layout->is_tree || table_row(table, 0)->section));
@@ -118,7 +120,7 @@ static bool says_nothing(const struct layout *layout, enum column column)
                         (column == COLUMN_THREADS && cell->number == 1) ||
                         (column == COLUMN_PID && !column_set_has(&layout->shown, COLUMN_PROCESS) &&
                          cell->number == table_number(table, entry_at(layout, 0)->row, column)) ||
-                        (column == COLUMN_TOTAL && layout->is_listing &&
+                        (column == COLUMN_TOTAL && hides_same_total &&
                          cell->number == table_number(table, row, COLUMN_SELF));
         if (!is_plain)
             return false;

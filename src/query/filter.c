@@ -43,7 +43,7 @@ static enum match match_label(const struct condition *condition, const struct su
     g_autofree char *label = key_label(condition->key, subject);
     if (is_same_name(condition->pattern, label))
         return MATCH_EXACT;
-    if (condition->key != KEY_FUNCTION)
+    if (condition->key != KEY_FUNCTION || !subject->frame)
         return MATCH_NONE;
     if (strstr(condition->pattern, UNDER) && fits_glob(condition->pattern, label))
         return MATCH_GLOB;

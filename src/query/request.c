@@ -9,9 +9,9 @@ static const char *const future_views[] = {"wakes",  "concurrency", "counters", 
                                            "memory", "tasks",       NULL};
 static const char *const future_keys[] = {"core", "socket", "task", "host", NULL};
 
-static bool is_named(const char *typed, const char *name)
+static bool are_same(const char *first, const char *second)
 {
-    return g_ascii_strcasecmp(typed, name) == 0;
+    return g_ascii_strcasecmp(first, second) == 0;
 }
 
 static void append_choice(GString *choices, const char *name)
@@ -37,7 +37,7 @@ static bool parse_view(struct request *request, const char *name, GError **error
     g_autoptr(GString) choices = g_string_new(NULL);
     for (const struct view *const *view = views; *view; view++) {
         request->view = *view;
-        if (!name || is_named(name, (*view)->name))
+        if (!name || are_same(name, (*view)->name))
             return true;
         append_choice(choices, (*view)->name);
     }
@@ -53,7 +53,7 @@ static bool parse_key(const struct request *request, const char *name, const cha
     for (enum key key = 0; key < KEY_LIMIT; key++) {
         if (key_infos[key].domain & domains)
             append_choice(choices, key_infos[key].name);
-        if (is_named(name, key_infos[key].name)) {
+        if (are_same(name, key_infos[key].name)) {
             exists = true;
             *result = key;
         }
@@ -129,7 +129,7 @@ static bool parse_column(const struct request *request, const char *name, enum c
     *result = COLUMN_NONE;
     for (uint32_t i = 0; i < columns.count; i++) {
         const char *candidate = column_infos[columns.items[i]].name;
-        if (is_named(name, candidate) || (!*result && is_named(as_time, candidate)))
+        if (are_same(name, candidate) || (!*result && are_same(as_time, candidate)))
             *result = columns.items[i];
         append_choice(choices, candidate);
     }
@@ -164,11 +164,11 @@ static bool parse_columns(struct request *request, const char *list, GError **er
 static bool parse_limit(struct request *request, const char *text, GError **error)
 {
     guint64 limit = 0;
-    if (text && !is_named(text, "all") &&
+    if (text && !are_same(text, "all") &&
         !g_ascii_string_to_unsigned(text, 10, 0, G_MAXUINT64, &limit, NULL))
         return error_set_usage(error, "--limit takes a number of rows or 'all', not '%s'", text);
     request->has_limit = text;
-    request->limit = text && !is_named(text, "all") ? (uint32_t)MIN(limit, UINT32_MAX) : UINT32_MAX;
+    request->limit = text && !are_same(text, "all") ? (uint32_t)MIN(limit, UINT32_MAX) : UINT32_MAX;
     return true;
 }
 

@@ -110,18 +110,24 @@ static void add_recording(struct result_table *table, const struct profile *prof
         table_add_note(table, "%s", (const char *)g_ptr_array_index(profile->notes, i));
 }
 
-/* The user's function behind the hottest row that has one. */
+/* The user's function that is behind the largest part of any one row. */
 static const struct function *find_next_function(const struct result_table *hotspots)
 {
-    for (uint32_t position = 0; position < table_shown_count(hotspots); position++) {
-        uint32_t row = table_row_at(hotspots, position);
-        const struct cell *cell = table_cell(hotspots, row, COLUMN_USER_FUNCTION);
-        if (cell->type == CELL_NULL)
-            cell = table_cell(hotspots, row, COLUMN_FUNCTION);
-        if (cell->function->origin > ORIGIN_SYSTEM)
-            return cell->function;
+    const struct function *best = NULL;
+    double best_ns = 0;
+    for (uint32_t row = 0; row < hotspots->rows->len; row++) {
+        const struct function *function = table_cell(hotspots, row, COLUMN_FUNCTION)->function;
+        double time_ns = (double)table_number(hotspots, row, COLUMN_SELF);
+        if (table_cell(hotspots, row, COLUMN_USER_FUNCTION)->type != CELL_NULL) {
+            function = table_cell(hotspots, row, COLUMN_USER_FUNCTION)->function;
+            time_ns *= table_cell(hotspots, row, COLUMN_USER_SHARE)->share;
+        }
+        if (function->origin > ORIGIN_SYSTEM && time_ns > best_ns) {
+            best = function;
+            best_ns = time_ns;
+        }
     }
-    return NULL;
+    return best;
 }
 
 /* A function that only called others is not a hotspot. */

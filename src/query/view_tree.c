@@ -30,7 +30,7 @@ static uint32_t find_child(struct tree *tree, uint32_t parent, enum key key,
     g_array_append_val(tree->identities, code_identity);
     table_row(table, row)->parent = parent;
     table_row(table, row)->label =
-        key == KEY_FUNCTION
+        key == KEY_FUNCTION && subject->frame
             ? (struct cell){CELL_FUNCTION, .function = subject->frame->function}
             : (struct cell){CELL_TEXT, .text = table_own(table, key_label(key, subject))};
     table_set(table, row, COLUMN_STACK, (struct cell){CELL_PATH, .number = row});

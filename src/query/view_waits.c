@@ -15,7 +15,7 @@ static const char *waker_sort(const struct wait *wait)
         return "interrupt";
     if (wait->flags & EVENT_BY_OUTSIDER)
         return "outsider";
-    return wait->waker_stack ? "thread" : NULL;
+    return wait->flags & WAIT_BY_THREAD ? "thread" : NULL;
 }
 
 static void add_wait(struct result_table *table, uint32_t row, const struct wait *wait)

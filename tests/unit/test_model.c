@@ -150,6 +150,30 @@ static void a_file_may_start_at_any_segment(void **state G_GNUC_UNUSED)
     assert_number(0, COLUMN_PARTIAL, true);
 }
 
+static void segments_do_not_multiply_rows(void **state G_GNUC_UNUSED)
+{
+    sketch_begin();
+    uint32_t thread = thread_in("main", THREAD_RUNNING);
+    for (uint32_t time_ms = 0; time_ms < 500; time_ms += 10) {
+        uint32_t user = stack("main > c lock");
+        uint32_t kernel = stack("k do_futex > k futex_wait");
+        EVENT(time_ms, .kind = EVENT_SAMPLE, .thread = thread, .stack = user,
+              .kernel_stack = kernel, .amount = ms(1));
+        EVENT(time_ms + 1, .kind = EVENT_BLOCK, .thread = thread, .stack = user,
+              .kernel_stack = kernel, .call = call("futex", 0x40, 0));
+        EVENT(time_ms + 9, .kind = EVENT_WAKE, .thread = thread);
+        EVENT(time_ms + 9, .kind = EVENT_RUN, .thread = thread);
+        sketch_segment(time_ms + 10);
+    }
+    ASK("waits");
+    assert_in_range(sketch.profile->waits->len + sketch.profile->samples->len, 2, 4);
+    assert_ms(0, COLUMN_WAIT, 400);
+    assert_number(0, COLUMN_WAIT_COUNT, 50);
+    assert_string_equal(text_of(0, COLUMN_REASON), "futex_wait");
+    ASK("hotspots");
+    assert_ms(row_with(COLUMN_FUNCTION, "futex_wait"), COLUMN_SELF, 100);
+}
+
 static void without_switches_waits_are_not_measured(void **state G_GNUC_UNUSED)
 {
     sketch_begin_at(0, MEASURE_SAMPLES);
@@ -318,6 +342,7 @@ int main(void)
         SKETCH_TEST(a_gap_is_unknown_time),
         SKETCH_TEST(cpu_time_follows_the_cpu_clock),
         SKETCH_TEST(a_file_may_start_at_any_segment),
+        SKETCH_TEST(segments_do_not_multiply_rows),
         SKETCH_TEST(without_switches_waits_are_not_measured),
         SKETCH_TEST(samples_are_scaled_by_weight_to_cpu_time),
         SKETCH_TEST(short_threads_get_their_share),
