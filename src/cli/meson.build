@@ -1,8 +1,6 @@
-if is_variable('output') and import('fs').exists('report.c')
 weft = executable(
   'weft',
   ['main.c', 'message.c', 'progress.c', 'record.c', 'report.c'],
   dependencies: [collect, model, query, output],
   install: true,
 )
-endif
