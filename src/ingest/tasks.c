@@ -179,6 +179,19 @@ static void arrive(struct thread *thread, uint32_t cpu, uint64_t now_ns)
     thread->call = 0;
 }
 
+/* Some kernels report no switch away from certain of their tasks, so a thread turns up on a CPU
+ * unannounced. When it leaves, the adjustment by its CPU clock moves the arrival to where it was.
+ */
+static void notice_running(struct ingest *ingest, struct thread *thread, uint32_t cpu)
+{
+    if (!thread || thread->state == THREAD_RUNNING || thread->state == THREAD_UNKNOWN ||
+        thread->left_ns <= ingest->last_gap_ns)
+        return;
+    arrive(thread, cpu, ingest->now_ns);
+    ingest_add_event(ingest,
+                     &(struct event_record){.kind = EVENT_RUN, .cpu = cpu, .thread = thread->id});
+}
+
 /* When a thread other than the first runs a program, it takes the first one's id and all others
  * end. The recording shows that as a new thread. */
 static struct thread *keep_only_leader(struct ingest *ingest, struct process *process, uint32_t cpu)
@@ -215,6 +228,7 @@ void tasks_exec(struct ingest *ingest, uint64_t time_ns, uint32_t cpu, uint32_t 
     address_space_clear(&process->space);
     copy_name(process->name, name);
     struct thread *leader = keep_only_leader(ingest, process, cpu);
+    notice_running(ingest, leader, cpu);
     copy_name(leader->name, name);
     if (!ingest->started) {
         ingest_start(ingest, time_ns);
@@ -285,6 +299,8 @@ void tasks_add_event(struct ingest *ingest, struct event_record *event, struct t
     uint64_t now_ns = ingest_advance(ingest, event->time_ns);
     event->thread = thread->id;
     event->other = other ? other->id : 0;
+    if (event->kind != EVENT_RUN)
+        notice_running(ingest, event->kind == EVENT_WAKE ? other : thread, event->cpu);
     if (event->kind == EVENT_RUN) {
         arrive(thread, event->cpu, now_ns);
     } else if (event->kind == EVENT_WAKE) {
