@@ -14,6 +14,7 @@ struct location {
 struct stack {
     uint32_t caller;
     uint32_t location;
+    bool sampled;
 };
 
 /* It has no padding, so that it can be hashed. */
@@ -52,7 +53,7 @@ static void segment_deinit(struct segment_dictionary *segment)
     g_array_unref(segment->calls);
 }
 
-static const struct stack *stack_of(const struct segment_dictionary *segment, uint32_t id)
+static struct stack *stack_of(const struct segment_dictionary *segment, uint32_t id)
 {
     return &g_array_index(segment->stacks, struct stack, id - segment->first_stack);
 }
@@ -123,8 +124,11 @@ static uint32_t add_location(struct dictionary *dictionary, struct module *modul
 
     struct location_record row = {id, module->id, frame_type_of(module), address};
     naming_add_location(dictionary->naming, &row);
-    if (row.frame_type == FRAME_KERNEL)
-        row.address = 0;
+    if (row.frame_type == FRAME_KERNEL) {
+        if (dictionary->kernel_origin == 0)
+            dictionary->kernel_origin = address;
+        row.address = (uint32_t)(address - dictionary->kernel_origin);
+    }
     recording_batch_add(dictionary->batch, TABLE_LOCATIONS, &row);
     return id;
 }
@@ -171,13 +175,16 @@ uint32_t dictionary_add_call(struct dictionary *dictionary, uint32_t number, uin
 
 void dictionary_note_sample(struct dictionary *dictionary, uint32_t stack)
 {
-    if (stack < STACK_FIRST_ID)
-        return;
-    uint32_t id = stack_of(&dictionary->current, stack)->location;
-    struct location *location = location_of(&dictionary->current, id);
-    if (!location->sampled)
-        naming_keep_code(dictionary->naming, id);
-    location->sampled = true;
+    const struct segment_dictionary *segment = &dictionary->current;
+    while (stack >= STACK_FIRST_ID && !stack_of(segment, stack)->sampled) {
+        struct stack *frame = stack_of(segment, stack);
+        struct location *location = location_of(segment, frame->location);
+        if (!location->sampled)
+            naming_keep_code(dictionary->naming, frame->location);
+        location->sampled = true;
+        frame->sampled = true;
+        stack = frame->caller;
+    }
 }
 
 void dictionary_remember_key(struct dictionary *dictionary, uint64_t key, uint64_t scope,

@@ -25,6 +25,7 @@ struct dictionary {
     struct naming *naming;
     uint32_t segment; /* counts from 1 */
     uint32_t module_count;
+    uint64_t kernel_origin; /* the first kernel address seen */
     struct segment_dictionary current;
     struct segment_dictionary previous;
 };

@@ -26,7 +26,7 @@ void naming_open_module(struct naming *naming, uint32_t module, int fd, const ch
 void naming_close_module(struct naming *naming, uint32_t module);
 /* Here a kernel location has its true address. Each segment's ids are consecutive. */
 void naming_add_location(struct naming *naming, const struct location_record *location);
-/* A sample fell on this location, so its function's machine code is worth keeping. */
+/* This location is on a sample's stack, so its function's machine code is worth keeping. */
 void naming_keep_code(struct naming *naming, uint32_t location);
 void naming_start_segment(struct naming *naming);
 void naming_submit(struct naming *naming);

@@ -195,7 +195,6 @@ void code_deinit(struct code *code)
     g_array_unref(code->locations);
     g_array_unref(code->stacks);
     pair_map_deinit(&code->file_ids);
-    pair_map_deinit(&code->kernel_location_by_frame);
     pair_map_deinit(&code->location_by_address);
     pair_map_deinit(&code->stack_by_caller);
     id_map_deinit(&code->function_ids);
@@ -226,7 +225,7 @@ static void read_location(struct code *code, const struct location_record *recor
 {
     const struct module *module = g_ptr_array_index(code->modules, record->module);
     /* Elsewhere one address can be different code at different times. */
-    bool is_fixed = record->frame_type == FRAME_NATIVE && record->address;
+    bool is_fixed = record->frame_type == FRAME_NATIVE || record->frame_type == FRAME_KERNEL;
     uint32_t id = 0;
     if (is_fixed)
         id = (uint32_t)pair_map_get(&code->location_by_address, record->module, record->address);
@@ -301,34 +300,6 @@ void code_read(struct code *code, const struct recording_chunk *chunk)
             return;
         }
     }
-}
-
-static uint32_t merge_kernel_location(struct code *code, uint32_t id)
-{
-    const struct location *location = code_location(code, id);
-    if (location->address || location->frame_count != 1)
-        return id;
-    const struct frame *frame = code_frame(code, location->first_frame);
-    uint64_t first =
-        pair_map_get(&code->kernel_location_by_frame, frame->function->id, frame->line);
-    if (first)
-        return (uint32_t)first;
-    pair_map_set(&code->kernel_location_by_frame, frame->function->id, frame->line, id);
-    return id;
-}
-
-uint32_t code_merge_kernel_stack(struct code *code, uint32_t id)
-{
-    /* The kernel's own walker stops at 127 frames. */
-    uint32_t locations[128];
-    uint32_t depth = code_stack(code, id)->depth;
-    if (depth > G_N_ELEMENTS(locations))
-        return id;
-    for (uint32_t i = 0; i < depth; i++, id = code_stack(code, id)->caller)
-        locations[i] = merge_kernel_location(code, code_stack(code, id)->location);
-    while (depth-- > 0)
-        id = intern_stack(code, id, locations[depth]);
-    return id;
 }
 
 void code_finish(struct code *code)

@@ -80,7 +80,6 @@ struct code {
     GHashTable *function_set;
     struct pair_map file_ids;
     struct pair_map location_by_address;
-    struct pair_map kernel_location_by_frame;
     struct pair_map stack_by_caller;
     struct id_map function_ids;
     struct id_map location_ids;
@@ -101,10 +100,6 @@ const char *code_intern_printf(struct code *code, const char *format, ...) G_GNU
 
 /* Takes the rows of any table that describes code, and ignores the others. */
 void code_read(struct code *code, const struct recording_chunk *chunk);
-/* Kernel locations have no address, so only their names, which come after their events, tell that
- * two segments declared the same one. This gives the one id for all kernel stacks that are alike.
- */
-uint32_t code_merge_kernel_stack(struct code *code, uint32_t id);
 /* Ends the reading. Frames do not move after this. */
 void code_finish(struct code *code);
 

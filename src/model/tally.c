@@ -11,7 +11,6 @@ struct tally {
     bool has_segment;
     uint64_t segment_ns;
     uint64_t gap_begin_ns;
-    uint32_t merged_count; /* of samples and waits, after they were last merged */
     struct id_map call_ids;
     /* Each of these holds an index plus one. */
     struct pair_map calls;
@@ -79,30 +78,6 @@ static void merge_sample(struct tally *tally, struct sample more)
     more.count += sample->count;
     more.cpu_ns += sample->cpu_ns;
     *sample = more;
-}
-
-/* Without this, each segment would add its own copy of every row that has a kernel stack. */
-static void merge_kernel_stacks(struct tally *tally)
-{
-    struct profile *profile = tally->profile;
-    g_autoptr(GArray) samples = profile->samples;
-    g_autoptr(GArray) waits = profile->waits;
-    profile->samples = g_array_new(false, true, sizeof(struct sample));
-    profile->waits = g_array_new(false, true, sizeof(struct wait));
-    pair_map_deinit(&tally->samples);
-    pair_map_deinit(&tally->wait_shapes);
-    pair_map_deinit(&tally->waits);
-    for (uint32_t i = 0; i < samples->len; i++) {
-        struct sample sample = g_array_index(samples, struct sample, i);
-        sample.kernel_stack = code_merge_kernel_stack(&profile->code, sample.kernel_stack);
-        merge_sample(tally, sample);
-    }
-    for (uint32_t i = 0; i < waits->len; i++) {
-        struct wait wait = g_array_index(waits, struct wait, i);
-        wait.kernel_stack = code_merge_kernel_stack(&profile->code, wait.kernel_stack);
-        merge_wait(tally, &wait);
-    }
-    tally->merged_count = profile->samples->len + profile->waits->len;
 }
 
 static void add_wait(struct tally *tally, uint32_t usage, const struct wait_cause *cause,
@@ -225,9 +200,6 @@ static void read_segment(struct tally *tally, const struct segment_record *recor
     tally->segment_ns = record->time_ns;
     profile->recorded_to_ns = MAX(profile->recorded_to_ns, record->time_ns);
     id_map_clear(&tally->call_ids);
-    /* Waiting until the rows have doubled keeps the cost linear. */
-    if (profile->samples->len + profile->waits->len > 2 * tally->merged_count)
-        merge_kernel_stacks(tally);
 }
 
 /* Calls that differ only in a value or a timeout become one. */

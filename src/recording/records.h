@@ -96,7 +96,7 @@ struct location_record {
     uint32_t module;
     uint32_t frame_type; /* enum frame_type */
     /* The module's own virtual address, inside the instruction: for a caller, the return address
-     * less one. It is 0 in the kernel, whose addresses are a secret. */
+     * less one. The kernel's addresses are a secret, so there it only tells places apart. */
     uint64_t address;
 };
 
@@ -226,7 +226,7 @@ struct symbol_record {
     uint32_t line;
 };
 
-/* The machine code of a function in which a sample fell. */
+/* The machine code of a function that is on a sample's stack. */
 struct code_record {
     uint32_t function;
     uint64_t address;

@@ -99,7 +99,7 @@ static inline uint32_t sketch_location(const char *text)
     bool is_kernel = module == MODULE_LINUX;
     uint32_t id = ++sketch.counts[TABLE_LOCATIONS];
     ADD(TABLE_LOCATIONS, location_record, id, module, is_kernel ? FRAME_KERNEL : FRAME_NATIVE,
-        is_kernel ? 0 : g_str_hash(text));
+        g_str_hash(text));
     g_auto(GStrv) frames = g_strsplit(text + (module == MODULE_PROGRAM ? 0 : 2), " | ", -1);
     for (guint i = g_strv_length(frames); i-- > 0 && strcmp(text, "?") != 0;)
         sketch_symbol(id, module, frames[i]);
