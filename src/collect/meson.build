@@ -43,6 +43,7 @@ collect = declare_dependency(
       'kernel/loader.c',
       'launch.c',
       'output_file.c',
+      'priority.c',
       'session.c',
       'side_band.c',
       'signals.c',

@@ -11,6 +11,7 @@
 #include "base/units.h"
 #include "collect/kernel/collector.h"
 #include "collect/output_file.h"
+#include "collect/priority.h"
 #include "ingest/tasks.h"
 
 /* The collector asks for a drain when it needs one. This is for a quiet program. */
@@ -25,9 +26,6 @@
 #define NEVER UINT64_MAX
 
 enum {
-    /* The recorder must get a CPU at once however many threads the program runs, or the kernel has
-     * to drop events. It takes no more CPU time that way. */
-    RECORDER_NICENESS = -20,
     CPU_SET_LIMIT = 8192, /* the kernel's */
 };
 
@@ -112,7 +110,7 @@ static bool start(struct session *session, GError **error)
         !launch_fork(&session->launch, &session->caller, &session->signals, error))
         return false;
     session->pid = session->launch.pid;
-    setpriority(PRIO_PROCESS, 0, RECORDER_NICENESS);
+    priority_raise();
     if (!kernel_collector_follow(session->collector, session->pid, error) ||
         !caller_become_for_recording(&session->caller, error))
         return false;
@@ -124,6 +122,7 @@ static bool start(struct session *session, GError **error)
     if (!recording_writer_check(session->writer, error))
         return false;
     start_ingest(session);
+    priority_preempt_on_wake();
     return launch_release(&session->launch, error);
 }
 
