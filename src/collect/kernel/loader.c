@@ -39,7 +39,7 @@ static bool explain_failure(GError **error, int error_number)
         return error_set(error, "cannot record: the kernel refuses BPF programs even to root, as "
                                 "it does in an unprivileged container");
     return error_set_system(error, error_number,
-                            "cannot load the BPF programs, which need Linux 5.17 or later "
+                            "cannot load the BPF programs, which need Linux 6.1 or later "
                             "(WEFT_BPF_LOG=1 shows the details)");
 }
 

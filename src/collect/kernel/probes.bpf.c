@@ -45,11 +45,10 @@ INLINE bool is_followed(const struct task_struct *task)
 
 INLINE __u32 visible_id(const struct task_struct *task)
 {
-    int id = 0;
-    const char *numbers = (const char *)&task->thread_pid->numbers[0].nr;
-    bpf_probe_read_kernel(
-        &id, sizeof id, numbers + (__u64)(namespace_level & 63) * bpf_core_type_size(struct upid));
-    return id;
+    const char *ids = (const char *)BPF_CORE_READ(task, thread_pid);
+    __u64 offset = bpf_core_field_offset(struct pid, numbers) +
+                   (__u64)namespace_level * bpf_core_type_size(struct upid);
+    return BPF_CORE_READ((const struct upid *)(ids + offset), nr);
 }
 
 INLINE void announce(struct channel *channel, const struct task_struct *task, __u32 maker,
