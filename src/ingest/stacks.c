@@ -79,12 +79,19 @@ void stacks_unwind(struct ingest *ingest, struct process *process, const struct 
     }
 }
 
-/* Generated code is walked by its frame pointer, so a walk that fails there shows that it has none.
- */
-static bool failed_in_generated_code(const struct mapping *outermost, enum stack_root root)
+/* The code in which a walk failed can show why it did. */
+static enum stack_root explain_root(enum stack_root root, const struct mapping *outermost,
+                                    uint64_t runtime_address)
 {
-    return outermost && !outermost->module->binary &&
-           (root == STACK_UNREADABLE || root == STACK_BAD_UNWIND_INFO);
+    if (!outermost || (root != STACK_UNREADABLE && root != STACK_BAD_UNWIND_INFO))
+        return root;
+    /* Generated code is walked by its frame pointer, so it has none. */
+    const struct binary *binary = outermost->module->binary;
+    if (!binary)
+        return STACK_NO_UNWIND_INFO;
+    /* The rule there is for the thread that made this one. */
+    uint64_t address = mapping_module_address(outermost, runtime_address);
+    return binary_is_after_clone(binary, address) ? STACK_WHOLE : root;
 }
 
 uint32_t stacks_add(struct ingest *ingest, struct process *process, const uint64_t *addresses,
@@ -93,8 +100,8 @@ uint32_t stacks_add(struct ingest *ingest, struct process *process, const uint64
     uint32_t stack = root;
     for (size_t i = count; i-- > 0;) {
         const struct mapping *mapping = find_mapping(ingest, process, addresses[i]);
-        if (i == count - 1 && failed_in_generated_code(mapping, root))
-            stack = STACK_NO_UNWIND_INFO;
+        if (i == count - 1)
+            stack = explain_root(root, mapping, addresses[i]);
         struct module *module = mapping ? mapping->module : ingest->modules.unknown;
         /* An address outside all code may be any word of the stack, so it is not kept. */
         uint64_t address = mapping ? mapping_module_address(mapping, addresses[i]) : 0;

@@ -24,6 +24,9 @@ struct unwind_rule binary_rule(struct binary *binary, uint64_t address);
 /* The call frame information behind the rule, to be freed with free; NULL if there is none. */
 Dwarf_Frame *binary_row(struct binary *binary, uint64_t address);
 
+/* Whether a new thread's first instructions, which it shares with its maker, hold `address`. */
+bool binary_is_after_clone(const struct binary *binary, uint64_t address);
+
 /* For code that has no unwind information by design, such as a JIT's. */
 static inline struct unwind_rule frame_pointer_rule(void)
 {

@@ -1,1 +1,1 @@
-unwind_sources = files('binary.c', 'cfi.c', 'expression.c', 'unwinder.c')
+unwind_sources = files('binary.c', 'cfi.c', 'expression.c', 'stock_code.c', 'unwinder.c')
