@@ -9,12 +9,16 @@
 #include "collect/perf_event.h"
 
 /* A share measured by 1,000 samples is within 3 points 19 times in 20, so a short program gets
- * those quickly. After that, what an interrupt costs matters more. The rates are not round, so that
- * they do not fall in step with a program's own timers. */
+ * those quickly. After that, what an interrupt costs matters more. */
 static const struct {
     uint64_t from_sample;
     uint32_t rate_hz;
 } default_rates[] = {{0, 999}, {1000, 499}, {2000, 199}};
+
+/* A program whose work repeats can fall in step with one timer, so that the same moment of it is
+ * sampled again and again. So each CPU has two, which share the rate in the golden ratio: no cycle
+ * fits both periods. */
+static const double rate_shares[] = {0.618034, 0.381966};
 
 enum {
     /* The kernel runs no software timer faster than this. */
@@ -37,6 +41,28 @@ static uint32_t default_rate_hz(const struct timers *timers, uint64_t sample_cou
     return MIN(default_rates[step].rate_hz, timers->highest_rate_hz);
 }
 
+static uint64_t own_period_ns(const struct timers *timers, guint index)
+{
+    double share = rate_shares[index % G_N_ELEMENTS(rate_shares)];
+    return (uint64_t)((double)timers_period_ns(timers) / share);
+}
+
+static bool open_timer(struct timers *timers, int cpu, GError **error)
+{
+    struct perf_event_attr attributes = {
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .sample_period = own_period_ns(timers, timers->fds->len),
+        .disabled = true,
+    };
+    int fd = perf_event_open(attributes, -1, cpu);
+    if (fd < 0)
+        return errno == ENODEV ||
+               error_set_system(error, errno, "cannot open a sampling timer on CPU %d", cpu);
+    g_array_append_val(timers->fds, fd);
+    return true;
+}
+
 bool timers_init(struct timers *timers, int cpu_count, uint32_t rate_hz, GError **error)
 {
     *timers = (struct timers){
@@ -47,18 +73,11 @@ bool timers_init(struct timers *timers, int cpu_count, uint32_t rate_hz, GError 
     timers->rate_hz = rate_hz ? MIN(rate_hz, timers->highest_rate_hz) : default_rate_hz(timers, 0);
     timers->settled_rate_hz = rate_hz ? timers->rate_hz : default_rate_hz(timers, UINT64_MAX);
 
-    struct perf_event_attr attributes = {
-        .type = PERF_TYPE_SOFTWARE,
-        .config = PERF_COUNT_SW_CPU_CLOCK,
-        .sample_period = timers_period_ns(timers),
-        .disabled = true,
-    };
     for (int cpu = 0; cpu < cpu_count; cpu++) {
-        int fd = perf_event_open(attributes, -1, cpu);
-        if (fd >= 0)
-            g_array_append_val(timers->fds, fd);
-        else if (errno != ENODEV)
-            return error_set_system(error, errno, "cannot open a sampling timer on CPU %d", cpu);
+        for (size_t i = 0; i < G_N_ELEMENTS(rate_shares); i++) {
+            if (!open_timer(timers, cpu, error))
+                return false;
+        }
     }
     return true;
 }
@@ -91,7 +110,8 @@ void timers_adapt(struct timers *timers, uint64_t sample_count)
     if (!timers->adaptive || timers->rate_hz == default_rate_hz(timers, sample_count))
         return;
     timers->rate_hz = default_rate_hz(timers, sample_count);
-    uint64_t period_ns = timers_period_ns(timers);
-    for (guint i = 0; i < timers->fds->len; i++)
+    for (guint i = 0; i < timers->fds->len; i++) {
+        uint64_t period_ns = own_period_ns(timers, i);
         ioctl(g_array_index(timers->fds, int, i), PERF_EVENT_IOC_PERIOD, &period_ns);
+    }
 }

@@ -1,4 +1,4 @@
-/* The sampling timers, one for each CPU, and the choice of their rate.
+/* The sampling timers of each CPU, and the choice of their rate.
  *
  * A timer of the program's own would have to be set anew at each context switch, which in a virtual
  * machine costs more than all the rest of recording. */
@@ -22,5 +22,6 @@ void timers_deinit(struct timers *timers);
 
 /* Has each timer run the BPF program `program_fd`. */
 bool timers_start(struct timers *timers, int program_fd, GError **error);
+/* The mean time between two samples on one CPU. */
 uint64_t timers_period_ns(const struct timers *timers);
 void timers_adapt(struct timers *timers, uint64_t sample_count);
