@@ -204,6 +204,12 @@ struct rule_set {
     _Alignas(64) struct rule_entry ways[RULE_WAYS];
 };
 
+/* The copy of a stack ends with the page that makes its record larger than this. */
+UNWIND_INLINE __u64 copy_size_limit(__u64 ring_size)
+{
+    return ring_size / 8;
+}
+
 #define HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL
 
 UNWIND_INLINE __u64 rule_key(__u64 layout, __u64 code_address)

@@ -72,6 +72,8 @@ static uint32_t add_copied_stack(struct decoding *decoding, struct process *proc
     memcpy(walk.addresses, frames, raw->frame_count * sizeof *frames);
     stacks_unwind(decoding->ingest, process, &copy, &(struct rule_listener){teach_rule, decoding},
                   &walk);
+    if (walk.end == WALK_PAST_COPY && raw->header.size > copy_size_limit(decoding->ring_size))
+        walk.end = WALK_TOO_DEEP;
     return stacks_add(decoding->ingest, process, walk.addresses, walk.count,
                       stacks_root_of(walk.end, walk.stop));
 }

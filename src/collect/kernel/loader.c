@@ -49,7 +49,8 @@ static bool size_channels(struct loaded_probes *probes)
     while (ring_size > SMALLEST_RING_SIZE && ring_size * probes->cpu_count > ALL_RINGS_SIZE)
         ring_size /= 2;
     probes->ring_size = ring_size;
-    probes->channel_size = sizeof(struct channel) + ring_size + ring_size / 8 + RING_SPARE_BYTES;
+    probes->channel_size =
+        sizeof(struct channel) + ring_size + copy_size_limit(ring_size) + RING_SPARE_BYTES;
     probes->skeleton->rodata->ring_size = ring_size;
     struct bpf_map *channels = probes->skeleton->maps.channels;
     return bpf_map__set_value_size(channels, probes->channel_size) == 0 &&

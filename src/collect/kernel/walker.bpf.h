@@ -121,7 +121,7 @@ static long copy_page(__u64 round, struct walk_context *context)
     size = lower(size, walker->stack_top - walker->window_address);
     __u64 position = walker->copy_position;
     barrier_var(size);
-    if (size == 0 || size > STACK_PAGE_SIZE || position > ring_size / 8)
+    if (size == 0 || size > STACK_PAGE_SIZE || position > copy_size_limit(ring_size))
         return 1;
     bpf_probe_read_user((__u8 *)ring_next(channel) + position, size,
                         (const void *)walker->window_address);
