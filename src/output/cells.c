@@ -11,6 +11,8 @@
 #define LEAST_PARTNER_WIDTH 12
 /* The start of a module's name and an address of six digits. */
 #define SHORT_ADDRESS_WIDTH 17
+/* A caller with less than this of a function's time is one of many, and naming it would mislead. */
+#define TELLING_PERCENT 25
 
 static char *fit(const struct screen *screen, const char *bytes, uint32_t width, enum cut cut)
 {
@@ -90,6 +92,8 @@ static char *format_with_user_function(const struct screen *screen,
     const struct function *function = table_cell(table, row, COLUMN_FUNCTION)->function;
     const struct function *user = table_cell(table, row, COLUMN_USER_FUNCTION)->function;
     double percent = round(table_cell(table, row, COLUMN_USER_SHARE)->share * 100);
+    if (percent < TELLING_PERCENT)
+        return cell_format_function(screen, function, width);
     g_autofree char *from =
         percent < 100 ? g_strdup_printf(" (%.0f%% from ", percent) : g_strdup(" (from ");
     char *text = try_pair(screen, function, ANY_WIDTH, from, user, width);

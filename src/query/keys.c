@@ -30,6 +30,8 @@ const struct key_info key_infos[KEY_LIMIT] = {
     [KEY_KIND] = {"kind", DOMAIN_WAIT,
                   "futex, sleep, poll, child, pipe, socket, file, file_lock, page_fault, other",
                   COLUMN_LIST(COLUMN_KIND), COLUMN_LIST(COLUMN_KIND)},
+    [KEY_STACK] = {"stack", DOMAIN_STACK, "only for waits --by; a filter on code matches any frame",
+                   COLUMN_LIST(COLUMN_STACK), COLUMN_LIST(COLUMN_STACK)},
 };
 
 bool key_set_has(const struct key_set *set, enum key key)
@@ -81,6 +83,8 @@ uint64_t key_identity(enum key key, const struct subject *subject)
         return subject->usage->cpu;
     case KEY_OBJECT:
         return subject->wait->object->id;
+    case KEY_STACK:
+        return subject->wait->stack;
     default:
         return subject->wait->kind;
     }
@@ -220,6 +224,9 @@ void key_write(enum key key, const struct subject *subject, struct result_table 
 {
     if (key_infos[key].domain == DOMAIN_THREAD) {
         write_thread(key, subject, table, row);
+    } else if (key == KEY_STACK) {
+        table_set(table, row, COLUMN_STACK,
+                  (struct cell){CELL_STACK, .number = subject->wait->stack});
     } else if (key_infos[key].domain == DOMAIN_WAIT) {
         const struct object *object = subject->wait->object;
         table_set_text(table, row, COLUMN_KIND, wait_kind_name(subject->wait->kind));

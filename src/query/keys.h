@@ -15,6 +15,7 @@ enum key {
     KEY_CPU,
     KEY_OBJECT,
     KEY_KIND,
+    KEY_STACK,
     KEY_LIMIT,
 };
 
@@ -23,6 +24,7 @@ enum domain {
     DOMAIN_CODE = 1 << 0,
     DOMAIN_THREAD = 1 << 1,
     DOMAIN_WAIT = 1 << 2,
+    DOMAIN_STACK = 1 << 3, /* of a wait; it has no name for a filter to match */
 };
 
 struct key_info {

@@ -109,7 +109,7 @@ const struct view waits_view = {
     .name = "waits",
     .help = "time blocked, by what was waited on, where, and who ended it",
     .default_keys = "object",
-    .group_domains = DOMAIN_CODE | DOMAIN_THREAD | DOMAIN_WAIT,
+    .group_domains = DOMAIN_CODE | DOMAIN_THREAD | DOMAIN_WAIT | DOMAIN_STACK,
     .filter_domains = DOMAIN_CODE | DOMAIN_THREAD | DOMAIN_WAIT,
     .figures = COLUMN_LIST(COLUMN_LOST, COLUMN_WAIT, COLUMN_WAIT_COUNT, COLUMN_OPEN_COUNT,
                            COLUMN_LONGEST, COLUMN_THREADS),
