@@ -70,3 +70,9 @@ def record(collector, tmp_path_factory):
         return support.Recording(path, support.run(*recorder, "--", *command, **run_options))
 
     return record_command
+
+
+@pytest.fixture(scope="session")
+def phases(build, record):
+    """A recording of workloads/phases.c, for tests that only report."""
+    return record(build("phases.c"), options=["--rate", 999])

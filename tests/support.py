@@ -24,7 +24,7 @@ SANITIZED = os.environ.get("WEFT_SANITIZED") == "1"
 IN_CI = os.environ.get("CI") == "true"
 
 # Only turns a hang into a failure: no test comes near it.
-HANG_TIMEOUT_S = 120
+HANG_TIMEOUT_S = 60
 # A status that neither Weft nor a workload uses.
 SANITIZER_STATUS = 86
 SANITIZER_REPORT = re.compile(r"(ERROR|SUMMARY): \w+Sanitizer|: runtime error: ")

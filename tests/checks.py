@@ -1,0 +1,71 @@
+"""Weft's promises of accuracy, and the checks that many tests make of a recording."""
+
+import platform
+
+import pytest
+
+from support import has_frames, is_truncated, total
+
+SHARE_TOLERANCE = 0.03
+TIME_TOLERANCE = 0.02
+WHOLE_STACK_SHARE = 0.995
+UNKNOWN_SHARE = 0.02
+# JSON may round each of a thread's times to microseconds.
+ROUNDING_S = 5e-6
+STATES = ("cpu_s", "ready_s", "wait_s", "unknown_s")
+
+x86_64_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="uses x86-64 code")
+
+
+def same_time(expected):
+    return pytest.approx(expected, rel=TIME_TOLERANCE)
+
+
+def same_share(expected):
+    return pytest.approx(expected, abs=SHARE_TOLERANCE)
+
+
+def check_states_add_up(recording):
+    threads = recording.rows("threads")
+    assert threads
+    for thread in threads:
+        times = [thread[state] for state in STATES]
+        assert min(times) >= 0, thread
+        assert sum(times) == pytest.approx(thread["lifetime_s"], abs=ROUNDING_S), thread
+        assert thread["lifetime_s"] <= recording.summary["elapsed_s"] + ROUNDING_S, thread
+    return threads
+
+
+def check_complete(recording):
+    """Nothing was lost, and nearly all of every thread's life is accounted for."""
+    threads = check_states_add_up(recording)
+    assert recording.summary["partial"] is False
+    assert recording.summary["lost_events"] == 0
+    assert total(threads, "unknown_s") < UNKNOWN_SHARE * total(threads, "lifetime_s")
+    return threads
+
+
+def sampled_stacks(recording, *arguments):
+    """The rows of the call tree in which samples end."""
+    return [row for row in recording.rows("tree", *arguments) if row["self_s"] > 0]
+
+
+def stacks_through(recording, function):
+    rows = [row for row in sampled_stacks(recording) if function in row["stack"]]
+    assert rows, f"no sample has {function} in its stack"
+    return rows
+
+
+def share_of(rows, condition):
+    """The share of the rows' CPU time whose stack meets `condition`."""
+    matching = [row for row in rows if condition(row["stack"])]
+    return total(matching, "self_s") / total(rows, "self_s")
+
+
+def check_reached_by(recording, *frames, entry="_start"):
+    """Every sample in the last of `frames` has these callers, and its stack begins at `entry`."""
+    for row in stacks_through(recording, frames[-1]):
+        assert has_frames(row["stack"], *frames), row["stack"]
+        assert not is_truncated(row["stack"])
+        if entry:
+            assert row["stack"][0] == entry, row["stack"]
