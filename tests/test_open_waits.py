@@ -1,7 +1,6 @@
 """Threads that are still blocked when --duration ends the recording."""
 
 import contextlib
-import itertools
 import re
 import subprocess
 
@@ -57,14 +56,9 @@ def eu_stack(pid):
     frame = re.compile(r"^#\d+ +0x\w+ (\S*) *- \S*?([^/\s]+)\n.*\+(0x\w+)$", re.MULTILINE)
     parts = re.split(r"^TID (\d+):$", output, flags=re.MULTILINE)
     return {
-        int(tid): without_split_functions(frame.findall(text))[::-1]
+        int(tid): [(name, module, int(at, 16)) for name, module, at in frame.findall(text)][::-1]
         for tid, text in zip(parts[1::2], parts[2::2])
     }
-
-
-def without_split_functions(frames):
-    """gcc can split a function and inline one half into the other. Weft shows that as one frame."""
-    return [(name, module, int(at, 16)) for (name, module, at), _ in itertools.groupby(frames)]
 
 
 def test_the_duration_is_honoured_and_is_not_partial(stuck):
@@ -98,9 +92,14 @@ def check_agrees_with_eu_stack(recording, pid):
     assert set(stacks) == {row["tid"] for row in recording.rows("threads") if row["pid"] == pid}
     for tid, expected in stacks.items():
         stack = longest_wait(recording, tid)["stack"]
-        assert len(stack) == len(expected), (stack, expected)
-        for frame, (name, module, offset) in zip(stack, expected):
-            assert is_same_frame(frame, name, module, offset), (stack, expected)
+        left = list(stack)
+        for previous, frame in zip([None, *expected], expected):
+            if left and is_same_frame(left[0], *frame):
+                left.pop(0)
+            else:
+                # gcc can split a function and inline one half into the other: one frame in Weft.
+                assert frame == previous, (stack, expected)
+        assert not left, (stack, expected)
 
 
 def is_same_frame(frame, name, module, offset):
