@@ -6,6 +6,11 @@
  * than this on the wall clock is not the same thread's. */
 #define CLOCK_SLACK_NS (10 * NS_PER_MS)
 
+/* Adjustments are mostly noise, which would take a fifth of a recording. They are saved up until
+ * they reach this part of the thread's CPU time, or this much. */
+#define NEGLIGIBLE_ADJUST_DIVISOR 1024
+#define NEGLIGIBLE_ADJUST_NS (10 * NS_PER_US)
+
 static void process_destroy(void *pointer)
 {
     struct process *process = pointer;
@@ -282,7 +287,11 @@ static int64_t cpu_adjustment_ns(const struct ingest *ingest, const struct threa
 static void leave(struct ingest *ingest, struct thread *thread, struct event_record *event,
                   uint64_t cpu_clock_ns)
 {
-    event->cpu_adjust_ns = cpu_adjustment_ns(ingest, thread, cpu_clock_ns);
+    int64_t adjust_ns =
+        thread->unreported_adjust_ns + cpu_adjustment_ns(ingest, thread, cpu_clock_ns);
+    uint64_t negligible_ns = MIN(cpu_clock_ns / NEGLIGIBLE_ADJUST_DIVISOR, NEGLIGIBLE_ADJUST_NS);
+    event->cpu_adjust_ns = (uint64_t)ABS(adjust_ns) >= negligible_ns ? adjust_ns : 0;
+    thread->unreported_adjust_ns = adjust_ns - event->cpu_adjust_ns;
     thread->cpu_clock_ns = cpu_clock_ns;
     thread->left_ns = ingest->now_ns;
     thread->state = event->kind == EVENT_BLOCK ? THREAD_BLOCKED : THREAD_READY;

@@ -39,6 +39,7 @@ struct thread {
     uint64_t arrived_ns;   /* when it last got a CPU */
     uint64_t left_ns;      /* when it last left one */
     uint64_t cpu_clock_ns; /* its CPU clock then */
+    int64_t unreported_adjust_ns;
     uint32_t cpu;
     uint32_t stack; /* these three say where it is blocked */
     uint32_t kernel_stack;

@@ -192,7 +192,7 @@ struct event_record {
     uint64_t amount;
     /* Preempt, block and exit: what the thread's CPU clock gained since it got the CPU, less the
      * time that passed. A hypervisor's stolen time makes it negative; the kernel charging a
-     * wake-up's latency to the woken thread makes it positive. */
+     * wake-up's latency to the woken thread makes it positive. Small ones may be saved up. */
     int64_t cpu_adjust_ns;
     uint32_t kind; /* enum event_kind */
     uint32_t cpu;

@@ -191,6 +191,9 @@ struct layout_slot {
     __u64 code_pages;
     __u32 process; /* 0 makes the process take a new layout */
     __u32 exec_count;
+    /* The least that any thread of `storage_process` has between its stack and its descriptor. */
+    __u32 storage_process;
+    __u32 thread_storage_size;
 };
 
 /* `check` is the key XOR the rule, so an entry that is read while it is replaced matches nothing.

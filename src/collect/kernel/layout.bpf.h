@@ -8,6 +8,8 @@ enum {
     /* What is copied of a stack whose end is not known, such as a coroutine's. */
     UNKNOWN_STACK_SIZE = 64 << 10,
     LARGEST_STACK_SIZE = 1 << 30,
+    /* A new thread may first pop what its maker left on its stack: two words, in glibc. */
+    CLONE_ARGUMENTS_SIZE = 128,
 };
 
 struct layout_slot layout_slots[LAYOUT_SLOT_COUNT];
@@ -44,12 +46,28 @@ INLINE __u64 current_layout(struct channel *channel, __u32 cpu, const struct tas
     return slot->layout;
 }
 
+/* Thread-local storage is often larger than the stack below it, and need not be copied. */
+INLINE void note_thread_storage(struct task_struct *thread)
+{
+    struct layout_slot *slot = layout_slot_of(thread->tgid);
+    __u64 size = thread->thread.fsbase - user_registers(thread)->sp - CLONE_ARGUMENTS_SIZE;
+    if (size > LARGEST_STACK_SIZE)
+        size = 0;
+    if (slot->storage_process != (__u32)thread->tgid || size < slot->thread_storage_size)
+        slot->thread_storage_size = size;
+    slot->storage_process = thread->tgid;
+}
+
 /* The main thread's stack ends at its arguments. The C library puts another thread's descriptor,
- * which the FS register points to, just above its stack. */
+ * which the FS register points to, above its stack and its thread-local storage. */
 INLINE __u64 find_stack_top(const struct task_struct *task, __u64 stack_pointer)
 {
+    const struct layout_slot *slot = layout_slot_of(task->tgid);
     __u64 size = task->thread.fsbase - stack_pointer;
     if (size > LARGEST_STACK_SIZE)
         size = task->mm->start_stack + 8 - stack_pointer;
+    else if (task->pid != task->tgid && slot->storage_process == (__u32)task->tgid &&
+             size > slot->thread_storage_size)
+        size -= slot->thread_storage_size;
     return stack_pointer + (size > LARGEST_STACK_SIZE ? UNKNOWN_STACK_SIZE : size);
 }

@@ -265,6 +265,8 @@ int BPF_PROG(on_new_task, struct task_struct *child)
         launcher_thread = 0;
     if (is_process)
         layout_slot_of(child->tgid)->process = 0;
+    else
+        note_thread_storage(child);
     __u64 time_ns = bpf_ktime_get_ns();
     __u64 stack_key = KEY_NONE;
     if (!is_program && admit_event_of(channel, maker, time_ns))

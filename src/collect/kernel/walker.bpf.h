@@ -199,7 +199,7 @@ __attribute__((noinline)) __u64 walk_user_stack(__u32 cpu, __u64 time_ns)
 
     if (walker->end == RAW_END_MISS || walker->end == UNWIND_NEEDS_REGISTERS) {
         channel->miss_count++;
-        if (ring_backlog(channel) < ring_size / 2 + ring_size / 8) {
+        if (ring_backlog(channel) < ring_size / 2 + ring_size / 4) {
             send_copy(&context, task, registers, time_ns);
             return KEY_JUST_COPIED;
         }
