@@ -48,11 +48,12 @@ static GPtrArray *split_lines(struct result_table *table, const char *contents, 
         contents += 3;
     GPtrArray *lines = g_ptr_array_new();
     while (contents < end) {
-        const char *newline = memchr(contents, '\n', (size_t)(end - contents));
-        size_t length = (size_t)((newline ? newline : end) - contents);
-        const char *next = contents + length + 1;
-        if (length && contents[length - 1] == '\r')
-            length--;
+        /* These are the line ends that gcc and clang count: LF, CR LF, and CR alone. */
+        size_t length = 0;
+        while (contents + length < end && contents[length] != '\n' && contents[length] != '\r')
+            length++;
+        const char *next =
+            contents + length + (g_str_has_prefix(contents + length, "\r\n") ? 2 : 1);
         char *line =
             g_utf8_validate_len(contents, length, NULL)
                 ? NULL

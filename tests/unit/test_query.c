@@ -116,7 +116,7 @@ static void a_code_filter_keeps_the_threads_that_ran_it(void **state G_GNUC_UNUS
 static void source_is_shown_only_as_it_was(void **state G_GNUC_UNUSED)
 {
     const char *text = "\xef\xbb\xbfint work(void)\r\n{\r\n\tputs(\"}\"); /* } caf\xe9 "
-                       "*/\r\n\treturn '}';\r\n}\r\nint next;";
+                       "*/\r\n\treturn '}';\r}\r\nint next;";
     sketch_begin();
     sketch_source(text);
     samples(0, thread_in("main", THREAD_RUNNING), stack("work#3"), 20);
