@@ -164,7 +164,7 @@ static void switch_in(const struct states *states, struct thread_life *thread,
 {
     if (thread->state == THREAD_BLOCKED && thread->has_early_wake)
         end_wait(states, thread, thread->since_ns);
-    else if (thread->state == THREAD_BLOCKED && !(states->measures & MEASURE_WAKES))
+    else if (thread->state == THREAD_BLOCKED)
         end_wait(states, thread, event->time_ns);
     observe(states, thread, THREAD_READY, event->time_ns);
     thread->state = THREAD_RUNNING;

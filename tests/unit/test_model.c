@@ -59,7 +59,7 @@ static void a_time_range_cuts_intervals(void **state G_GNUC_UNUSED)
 
 /*   early   ##--######   woken at 19, before it blocks at 20
  *   twice   ##...-####   the same, but a second wake ends the wait
- *   never   ##????####   runs again without any wake
+ *   never   ##....####   runs again without any wake
  */
 static void a_wake_may_come_before_its_block(void **state G_GNUC_UNUSED)
 {
@@ -79,9 +79,10 @@ static void a_wake_may_come_before_its_block(void **state G_GNUC_UNUSED)
     ASK("threads");
     assert_states("early", 80, 20, 0, 0);
     assert_states("twice", 60, 10, 30, 0);
-    assert_states("never", 60, 0, 0, 40);
+    assert_states("never", 60, 0, 40, 0);
     ASK("waits", .by = "thread");
     assert_string_equal(text_of(row_with(COLUMN_NAME, "early"), COLUMN_WAKER_FUNCTION), "poster");
+    assert_true(is_null(row_with(COLUMN_NAME, "never"), COLUMN_WAKER));
 }
 
 /* The gap lasts from 20 to 50, on one CPU or another.
