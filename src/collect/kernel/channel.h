@@ -21,6 +21,9 @@ enum {
     SHAPE_SLOT_LIMIT = 114, /* makes a shape 256 bytes */
     SENT_KEY_COUNT = 1 << 13,
     LAYOUT_SLOT_COUNT = 1 << 13, /* process ids are given out in order, so live ones rarely clash */
+    HOLE_SET_COUNT = 256,
+    HOLE_WAYS = 8,
+    ENTRY_STUB_COUNT = 16,
     THREAD_NAME_SIZE = 16,
     SAVED_REGISTER_COUNT = 17,
     SYMBOL_NAME_SIZE = 256,
@@ -70,8 +73,9 @@ enum raw_stack_end {
 
 struct raw_header {
     __u32 size;
-    __u16 kind;
-    __u16 flags;
+    __u8 kind;
+    __u8 flags;
+    __u16 allowed_cpus; /* of the thread that leaves a CPU, is sampled or is announced; else 0 */
     __u64 time_ns;
 };
 
@@ -118,11 +122,24 @@ struct raw_stack {
     __u32 end; /* enum unwind_stop or enum raw_stack_end */
 };
 
-/* Followed by the stack's bytes, to the end of the record. An absent page is zeros. */
+/* Followed by the stack's bytes, less the hole, to the end of the record. An absent page is zeros.
+ */
 struct raw_copy {
     __u64 registers[SAVED_REGISTER_COUNT]; /* in DWARF's order */
     __u64 address;
+    __u64 stack_top;
+    __u64 hole_address;
+    __u64 hole_size;
     __u64 has_all_registers; /* otherwise only the three of struct unwind_frame */
+};
+
+/* The inside of a large frame, which a copy leaves out. It is there if the word just below the
+ * frame is the same return address as when the recorder found it. */
+struct stack_hole {
+    __u64 layout;
+    __u64 return_address;
+    __u32 depth; /* from the top of the stack down to the frame's lowest byte */
+    __u32 size;
 };
 
 /* Followed by addresses, innermost first, to the end of the record. */
@@ -154,6 +171,8 @@ struct walker {
     struct unwind_frame frame;
     __u64 frame_pointer_slot; /* where that was read, or 0 if it is still the register */
     __u64 copy_position;
+    __u64 hole_address;
+    __u64 hole_size;
     __u32 frame_count;
     __u32 end;
     bool has_shape;
@@ -178,6 +197,7 @@ struct channel {
     __u64 layout_count;
     __u64 scratch; /* turns a pointer into a number, which the verifier forbids directly */
     __u32 loopback_sender;
+    __u64 entry_stubs[ENTRY_STUB_COUNT]; /* return addresses, doubled, plus 1 for an exception's */
     _Alignas(64) struct walker walker;
     _Alignas(64) struct stack_shape shapes[SHAPE_COUNT];
     __u64 sent_keys[SENT_KEY_COUNT];
@@ -211,6 +231,11 @@ struct rule_set {
 UNWIND_INLINE __u64 copy_size_limit(__u64 ring_size)
 {
     return ring_size / 8;
+}
+
+UNWIND_INLINE __u64 hole_set_index(__u64 layout)
+{
+    return layout % HOLE_SET_COUNT;
 }
 
 #define HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL

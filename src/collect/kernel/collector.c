@@ -38,6 +38,7 @@ static void add_decoders(struct kernel_collector *collector)
 {
     const struct loaded_probes *probes = &collector->probes;
     collector->decoding.rule_sets = probes->rule_sets;
+    collector->decoding.holes = probes->skeleton->bss->stack_holes;
     collector->decoding.ring_size = probes->ring_size;
     collector->decoders = g_new(struct decoder, probes->cpu_count);
     for (int cpu = 0; cpu < probes->cpu_count; cpu++) {

@@ -4,7 +4,11 @@
 #include "ingest/stacks.h"
 
 enum {
-    TAIL_STEP_BYTES = 128 << 10
+    TAIL_STEP_BYTES = 128 << 10,
+    /* Copying a frame of this size takes longer than all the rest of an event. */
+    LARGE_FRAME_SIZE = 16 << 10,
+    /* At the top of a frame: its return address, saved registers and padding for alignment. */
+    FRAME_LINKAGE_SIZE = 256,
 };
 
 /* Kernel stacks are the same in every process. */
@@ -38,6 +42,23 @@ static void teach_rule(void *context, uint64_t layout, uint64_t runtime_address,
     ways[0] = (struct rule_entry){key ^ bits, bits};
 }
 
+static void teach_hole(const struct decoding *decoding, uint64_t layout, uint64_t stack_top,
+                       struct frame_extent frame)
+{
+    uint64_t depth = stack_top - frame.address;
+    if (frame.size < LARGE_FRAME_SIZE || frame.size > depth || depth > UINT32_MAX)
+        return;
+    struct stack_hole hole = {layout, frame.return_address, (uint32_t)depth,
+                              (uint32_t)(frame.size - FRAME_LINKAGE_SIZE) & ~7U};
+    struct stack_hole *ways = decoding->holes[hole_set_index(layout)];
+    for (size_t way = 0; way < HOLE_WAYS; way++) {
+        if (memcmp(&ways[way], &hole, sizeof hole) == 0)
+            return;
+    }
+    memmove(ways + 1, ways, (HOLE_WAYS - 1) * sizeof *ways);
+    ways[0] = hole;
+}
+
 static enum stack_root root_of(uint32_t end)
 {
     switch (end) {
@@ -60,7 +81,9 @@ static uint32_t add_copied_stack(struct decoding *decoding, struct process *proc
     const uint64_t *frames = (const uint64_t *)(raw + 1);
     const struct raw_copy *raw_copy = (const struct raw_copy *)(frames + raw->frame_count);
     struct stack_copy copy = {.address = raw_copy->address,
-                              .bytes = (const uint8_t *)(raw_copy + 1)};
+                              .bytes = (const uint8_t *)(raw_copy + 1),
+                              .hole_address = raw_copy->hole_address,
+                              .hole_size = raw_copy->hole_size};
     copy.size = raw->header.size - (size_t)(copy.bytes - (const uint8_t *)raw);
     memcpy(copy.registers.values, raw_copy->registers, sizeof copy.registers.values);
     copy.registers.known = raw_copy->has_all_registers
@@ -72,6 +95,7 @@ static uint32_t add_copied_stack(struct decoding *decoding, struct process *proc
     memcpy(walk.addresses, frames, raw->frame_count * sizeof *frames);
     stacks_unwind(decoding->ingest, process, &copy, &(struct rule_listener){teach_rule, decoding},
                   &walk);
+    teach_hole(decoding, raw->layout, raw_copy->stack_top, walk.largest_frame);
     if (walk.end == WALK_PAST_COPY && raw->header.size > copy_size_limit(decoding->ring_size))
         walk.end = WALK_TOO_DEEP;
     return stacks_add(decoding->ingest, process, walk.addresses, walk.count,
@@ -150,6 +174,7 @@ static void on_thread(const struct decoder *decoder, const struct raw_thread *ra
                                  .pid = raw->visible_pid,
                                  .name = raw->name,
                                  .exec_count = raw->exec_count,
+                                 .allowed_cpus = raw->event.header.allowed_cpus,
                                  .cpu_clock_ns = raw->event.amount,
                                  .maker = maker,
                                  .maker_stack = user_stack(decoder, maker, raw->event.stack_key),
@@ -168,6 +193,8 @@ static void on_event(const struct decoder *decoder, const struct raw_event *raw)
         return;
     }
 
+    if (raw->header.allowed_cpus && raw->header.allowed_cpus != thread->allowed_cpus)
+        tasks_set_allowed_cpus(ingest, thread, raw->header.allowed_cpus);
     event.kind = raw->header.kind;
     event.flags = raw->header.flags;
     if (ingest->started)

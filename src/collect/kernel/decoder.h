@@ -9,6 +9,7 @@
 struct decoding {
     struct ingest *ingest;
     struct rule_set *rule_sets;
+    struct stack_hole (*holes)[HOLE_WAYS];
     uint64_t ring_size;
     uint64_t addresses[STACK_FRAME_LIMIT];
 };

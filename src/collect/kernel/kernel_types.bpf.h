@@ -63,6 +63,7 @@ struct task_struct {
     unsigned int __state; // NOLINT: the kernel's name
     void *stack;
     struct sched_entity se;
+    int nr_cpus_allowed;
     struct mm_struct *mm;
     int pid;
     int tgid;

@@ -20,6 +20,12 @@ __u64 announced_threads[TASK_ID_LIMIT / 64];
 __u64 address_to_name;
 char address_name[SYMBOL_NAME_SIZE];
 
+INLINE void name_address(__u64 address, char *name, __u32 size)
+{
+    static const char format[] = "%ps";
+    bpf_snprintf(name, size, format, &address, sizeof address);
+}
+
 INLINE __u64 *word_of(__u64 *bits, __u32 id)
 {
     return &bits[id / 64 & (TASK_ID_LIMIT / 64 - 1)];
@@ -71,6 +77,7 @@ INLINE void announce(struct channel *channel, const struct task_struct *task, __
     };
     bpf_probe_read_kernel(thread->name, sizeof thread->name, task->comm);
     ring_append(channel, &thread->event.header, RAW_THREAD, 0, sizeof *thread, time_ns);
+    thread->event.header.allowed_cpus = task->nr_cpus_allowed;
 }
 
 /* A thread is unannounced when its start was lost, or when exec gave it its leader's id. */
@@ -92,6 +99,7 @@ INLINE void append_event(struct channel *channel, enum raw_kind kind, __u32 flag
     record->stack_key = event.stack_key;
     record->amount = event.amount;
     ring_append(channel, &record->header, kind, flags, size, event.header.time_ns);
+    record->header.allowed_cpus = event.header.allowed_cpus;
 }
 
 struct file_identity {
@@ -178,7 +186,7 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct tas
 
     __u64 time_ns = bpf_ktime_get_ns();
     struct raw_event event = {
-        .header.time_ns = time_ns,
+        .header = {.allowed_cpus = leaves ? previous->nr_cpus_allowed : 0, .time_ns = time_ns},
         .thread = leaves ? previous->pid : arriving,
         .other = leaves ? arriving : 0,
         .amount = leaves ? previous->se.sum_exec_runtime : 0,
@@ -203,6 +211,22 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct tas
     return 0;
 }
 
+/* Only the name of the stub through which a thread entered the kernel tells a page fault from an
+ * interrupt. The stub's return address lies just below the registers that it saved. */
+INLINE bool is_in_exception(const struct here *here)
+{
+    __u64 stub = 0;
+    bpf_probe_read_kernel(&stub, sizeof stub, (const __u64 *)here->registers - 1);
+    __u64 *known = &here->channel->entry_stubs[mix(stub, 0) % ENTRY_STUB_COUNT];
+    if ((*known & ~1ULL) != stub << 1) {
+        static const char prefix[] = "asm_exc_";
+        char name[sizeof prefix];
+        name_address(stub, name, sizeof name);
+        *known = stub << 1 | (bpf_strncmp(name, sizeof name, prefix) == 0);
+    }
+    return *known & 1;
+}
+
 /* An interrupt of kernel code runs on a stack of its own. One of user code runs on the thread's,
  * but outside any system call. The kernel's own count of interrupts cannot be read everywhere. */
 INLINE bool acts_for_itself(void *context, const struct here *here)
@@ -216,7 +240,9 @@ INLINE bool acts_for_itself(void *context, const struct here *here)
     __u64 depth = *number;
     *number = (__u64)task->stack;
     depth -= *number;
-    return depth < KERNEL_STACK_SIZE && (__s32)here->registers->orig_ax >= 0;
+    if (depth >= KERNEL_STACK_SIZE)
+        return false;
+    return (__s32)here->registers->orig_ax >= 0 || is_in_exception(here);
 }
 
 SEC("tp_btf/sched_waking")
@@ -292,7 +318,7 @@ int on_tick(struct sample_context *context)
     } else if (admit_event_of(channel, task, time_ns)) {
         struct here here = {channel, task, user_registers(task), cpu};
         struct raw_event event = {
-            .header.time_ns = time_ns,
+            .header = {.allowed_cpus = task->nr_cpus_allowed, .time_ns = time_ns},
             .thread = task->pid,
             .stack_key = take_user_stack(&here, time_ns),
             .amount = sample_period_ns,
@@ -384,8 +410,6 @@ SEC("raw_tp")
 int name_kernel_address(void *context)
 {
     (void)context;
-    static const char format[] = "%ps";
-    __u64 address = address_to_name;
-    bpf_snprintf(address_name, sizeof address_name, format, &address, sizeof address);
+    name_address(address_to_name, address_name, sizeof address_name);
     return 0;
 }

@@ -69,7 +69,7 @@ INLINE void *ring_next(struct channel *channel)
 INLINE void ring_append(struct channel *channel, struct raw_header *header, enum raw_kind kind,
                         __u32 flags, __u64 size, __u64 time_ns)
 {
-    *header = (struct raw_header){(__u32)size, (__u16)kind, (__u16)flags, time_ns};
+    *header = (struct raw_header){(__u32)size, (__u8)kind, (__u8)flags, 0, time_ns};
     channel->next += size;
 }
 

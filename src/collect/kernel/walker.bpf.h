@@ -21,6 +21,9 @@ struct {
     __uint(max_entries, 1);
 } rules SEC(".maps");
 
+/* The recorder fills these. */
+struct stack_hole stack_holes[HOLE_SET_COUNT][HOLE_WAYS];
+
 struct walk_context {
     struct channel *channel;
     struct rule_set *rule_sets;
@@ -117,8 +120,11 @@ static long copy_page(__u64 round, struct walk_context *context)
     (void)round;
     struct channel *channel = context->channel;
     struct walker *walker = &channel->walker;
+    if (walker->window_address == walker->hole_address)
+        walker->window_address += walker->hole_size;
     __u64 size = STACK_PAGE_SIZE - (walker->window_address & (STACK_PAGE_SIZE - 1));
     size = lower(size, walker->stack_top - walker->window_address);
+    size = lower(size, walker->hole_address - walker->window_address);
     __u64 position = walker->copy_position;
     barrier_var(size);
     if (size == 0 || size > STACK_PAGE_SIZE || position > copy_size_limit(ring_size))
@@ -127,6 +133,23 @@ static long copy_page(__u64 round, struct walk_context *context)
                         (const void *)walker->window_address);
     walker->window_address += size;
     walker->copy_position = position + size;
+    return 0;
+}
+
+static long find_hole(__u64 way, struct walk_context *context)
+{
+    struct walker *walker = &context->channel->walker;
+    struct stack_hole hole = stack_holes[hole_set_index(walker->layout)][way % HOLE_WAYS];
+    __u64 address = walker->stack_top - hole.depth;
+    __u64 word = 0;
+    if (hole.layout != walker->layout || address <= walker->frame.stack_pointer ||
+        hole.size > hole.depth || hole.size <= walker->hole_size)
+        return 0;
+    bpf_probe_read_user(&word, sizeof word, (const void *)(address - sizeof word));
+    if (word == hole.return_address) {
+        walker->hole_address = address;
+        walker->hole_size = hole.size;
+    }
     return 0;
 }
 
@@ -174,6 +197,12 @@ INLINE void send_copy(struct walk_context *context, const struct task_struct *ta
 
     walker->window_address = copy->address;
     walker->stack_top = (find_stack_top(task, walker->frame.stack_pointer) + 7) & ~7ULL;
+    walker->hole_address = 0;
+    walker->hole_size = 0;
+    bpf_loop(HOLE_WAYS, find_hole, context, 0);
+    copy->stack_top = walker->stack_top;
+    copy->hole_address = walker->hole_address;
+    copy->hole_size = walker->hole_size;
     walker->copy_position = size + sizeof *copy;
     bpf_loop(ring_size / STACK_PAGE_SIZE, copy_page, context, 0);
     ring_append(channel, ring_next(channel), RAW_STACK, 0, walker->copy_position, time_ns);

@@ -9,6 +9,10 @@ static bool read_word(const void *context, uint64_t address, uint64_t *value)
 {
     const struct stack_copy *copy = context;
     uint64_t offset = address - copy->address;
+    if (address >= copy->hole_address + copy->hole_size)
+        offset -= copy->hole_size;
+    else if (address + sizeof *value > copy->hole_address)
+        return false;
     if (offset >= copy->size || copy->size - offset < sizeof *value)
         return false;
     memcpy(value, copy->bytes + offset, sizeof *value);
@@ -28,6 +32,13 @@ static bool end_walk(struct walk *walk, enum walk_end end)
     return false;
 }
 
+static void note_frame(struct walk *walk, uint64_t address, uint64_t end)
+{
+    if (walk->count > 1 && end > address && end - address > walk->largest_frame.size)
+        walk->largest_frame =
+            (struct frame_extent){address, end - address, walk->addresses[walk->count - 1] + 1};
+}
+
 static bool step_by_rule(struct unwind_rule rule, const struct stack_copy *copy,
                          struct registers *registers, struct walk *walk)
 {
@@ -40,6 +51,7 @@ static bool step_by_rule(struct unwind_rule rule, const struct stack_copy *copy,
         .frame_pointer = registers->values[REGISTER_FRAME_POINTER],
     };
     uint64_t anchor = unwind_anchor(rule, &frame);
+    note_frame(walk, frame.stack_pointer, anchor);
     struct unwind_slots slots = unwind_slot_addresses(rule, anchor);
     uint64_t return_address = 0;
     uint64_t stack_pointer = 0;

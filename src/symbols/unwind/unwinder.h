@@ -10,6 +10,8 @@ struct stack_copy {
     uint64_t address;           /* of the first byte */
     const uint8_t *bytes;
     size_t size;
+    uint64_t hole_address; /* from here on, `hole_size` bytes of the stack are left out */
+    uint64_t hole_size;
 };
 
 /* What is at a runtime address. */
@@ -34,12 +36,20 @@ enum walk_end {
     WALK_LOST,      /* it led to an address without code, or not up the stack */
 };
 
+/* A frame other than the innermost. */
+struct frame_extent {
+    uint64_t address; /* of its lowest byte */
+    uint64_t size;
+    uint64_t return_address; /* into it, which is the word below `address` */
+};
+
 struct walk {
     uint64_t *addresses; /* runtime code addresses, innermost first */
     size_t capacity;
     size_t count;
     enum walk_end end;
     enum unwind_stop stop; /* with WALK_STOPPED */
+    struct frame_extent largest_frame;
 };
 
 /* Appends to `walk`, from the copy's own frame outwards. */
