@@ -178,3 +178,20 @@ def test_a_rate_above_the_kernels_limit_is_clamped(build, record, tmp_path):
     assert RATE_LIMIT.name in recording.process.stderr
     check_rate(recording, 500)
     assert total(recording.rows("hotspots"), "self_s") == same_time(recording.summary["cpu_s"])
+
+
+def test_a_wake_from_a_page_fault_names_the_faulting_code(build, record):
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("contention needs two CPUs")
+    waits = record(build("faulter.c")).rows("waits", "--filter", "function=mprotect")
+    assert {row["waker"] for row in waits} == {"thread"}
+    assert waits[0]["waker_function"] in ("touch_pages", "fault")
+
+
+def test_cpus_are_those_of_the_program_and_not_the_recorders(build, record):
+    cpus = sorted(os.sched_getaffinity(0))
+    confined = ["taskset", "--cpu-list", cpus[0]]
+    freed = ["taskset", "--cpu-list", ",".join(map(str, cpus))]
+    program = [build("spinner.c"), 0.1]
+    assert record("sh", "-c", '"$@"; true', "sh", *confined, *program).summary["cpus"] == 1
+    assert record(*freed, *program, under=confined).summary["cpus"] == len(cpus)

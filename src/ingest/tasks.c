@@ -55,8 +55,13 @@ static void declare(struct ingest *ingest, struct thread *thread, bool with_stat
         thread->id = ++ingest->thread_count;
     if (process->id == 0)
         process->id = ++ingest->process_count;
-    struct thread_record row = {thread->id,  process->id,  process->pid,
-                                thread->tid, thread->name, process->name};
+    struct thread_record row = {thread->id,
+                                process->id,
+                                process->pid,
+                                thread->tid,
+                                thread->name,
+                                process->name,
+                                .allowed_cpus = thread->allowed_cpus};
     if (with_state) {
         bool heard_since_gap = MAX(thread->arrived_ns, thread->left_ns) >= ingest->last_gap_ns;
         row.start_state = 1 + (heard_since_gap ? thread->state : THREAD_UNKNOWN);
@@ -149,6 +154,7 @@ void tasks_add_thread(struct ingest *ingest, const struct thread_report *report)
         .tid = report->tid,
         .process = find_or_add_process(ingest, report),
         .link.data = thread,
+        .allowed_cpus = report->allowed_cpus,
         .state = report->maker ? THREAD_READY : THREAD_UNKNOWN,
         .left_ns = now_ns,
         .cpu_clock_ns = report->cpu_clock_ns,
@@ -171,6 +177,12 @@ void tasks_rename(struct ingest *ingest, uint32_t tid, const char *name)
     if (!thread)
         return;
     copy_name(thread->name, name);
+    declare(ingest, thread, false);
+}
+
+void tasks_set_allowed_cpus(struct ingest *ingest, struct thread *thread, uint32_t count)
+{
+    thread->allowed_cpus = count;
     declare(ingest, thread, false);
 }
 

@@ -35,6 +35,7 @@ struct thread {
     char name[TASK_NAME_SIZE];
     struct process *process;
     GList link;
+    uint32_t allowed_cpus;
     enum thread_state state;
     uint64_t arrived_ns;   /* when it last got a CPU */
     uint64_t left_ns;      /* when it last left one */
@@ -55,6 +56,7 @@ struct thread_report {
     uint32_t pid;
     const char *name; /* at most TASK_NAME_SIZE bytes, perhaps without an end */
     uint32_t exec_count;
+    uint32_t allowed_cpus;
     uint64_t cpu_clock_ns;
     struct thread *maker; /* NULL unless it is new */
     uint32_t maker_stack;
@@ -80,6 +82,7 @@ struct process *tasks_find_process(const struct ingest *ingest, uint32_t pid);
 
 void tasks_add_thread(struct ingest *ingest, const struct thread_report *report);
 void tasks_rename(struct ingest *ingest, uint32_t tid, const char *name);
+void tasks_set_allowed_cpus(struct ingest *ingest, struct thread *thread, uint32_t count);
 /* The first exec starts the recording. */
 void tasks_exec(struct ingest *ingest, uint64_t time_ns, uint32_t cpu, uint32_t pid,
                 const char *name);

@@ -4,6 +4,7 @@ model = declare_dependency(
     [
       'ballot.c',
       'code.c',
+      'cpus.c',
       'listings.c',
       'names.c',
       'objects.c',

@@ -1,6 +1,7 @@
 #include "model/profile.h"
 
 #include "base/error.h"
+#include "model/cpus.h"
 #include "model/objects.h"
 #include "model/pools.h"
 #include "model/stacks.h"
@@ -17,6 +18,7 @@ static struct profile *create_profile(void)
     profile->pools = g_ptr_array_new_with_free_func(g_free);
     profile->objects = g_ptr_array_new_with_free_func(g_free);
     profile->calls = g_array_new(false, true, sizeof(struct call));
+    profile->busy_ns = g_array_new(false, true, sizeof(uint64_t));
     profile->usages = g_array_new(false, true, sizeof(struct usage));
     profile->samples = g_array_new(false, true, sizeof(struct sample));
     profile->waits = g_array_new(false, true, sizeof(struct wait));
@@ -32,6 +34,7 @@ void profile_destroy(struct profile *profile)
     g_ptr_array_unref(profile->pools);
     g_ptr_array_unref(profile->objects);
     g_array_unref(profile->calls);
+    g_array_unref(profile->busy_ns);
     g_array_unref(profile->usages);
     g_array_unref(profile->samples);
     g_array_unref(profile->waits);
@@ -131,6 +134,7 @@ struct profile *profile_load(const char *path, const struct profile_options *opt
     label_unnamed_functions(profile);
     pools_assign(profile);
     weights_scale(profile, options->likeness);
+    profile->cpus = cpus_count(profile);
     objects_assign(profile);
     return profile;
 }

@@ -43,6 +43,7 @@ struct thread {
     const char *name; /* these two are the last that it had */
     const char *process_name;
     const struct pool *pool;
+    uint32_t allowed_cpus; /* the last that it had; 0 when unknown */
 
     /* Where it came from, and stacks that may show its start routine. */
     uint32_t creation_stack;
@@ -129,6 +130,8 @@ struct profile {
     bool ends_in_gap;                             /* so more were lost than were counted */
     uint64_t stack_count_by_root[STACK_FIRST_ID]; /* of events' user stacks */
     uint32_t process_count;
+    uint32_t cpus;   /* that the program's threads may run on; 0 when unknown */
+    uint64_t gap_ns; /* during which events were being lost */
 
     struct code code;
     struct listings listings;
@@ -136,7 +139,8 @@ struct profile {
     GPtrArray *threads; /* by id; 0 is NULL */
     GPtrArray *pools;
     GPtrArray *objects;
-    GArray *calls; /* 0 is "none" */
+    GArray *calls;   /* 0 is "none" */
+    GArray *busy_ns; /* by CPU */
     GArray *usages;
     GArray *samples;
     GArray *waits;

@@ -113,7 +113,12 @@ static void add_interval(void *context, const struct interval *interval)
     uint32_t index = find_usage(tally, interval->thread, interval->cpu);
     struct usage *usage = profile_usage(tally->profile, index);
     usage->state_ns[interval->state] += end_ns - begin_ns;
-    if (interval->state == THREAD_BLOCKED) {
+    if (interval->state == THREAD_RUNNING) {
+        GArray *busy_ns = tally->profile->busy_ns;
+        if (interval->cpu >= busy_ns->len)
+            g_array_set_size(busy_ns, interval->cpu + 1);
+        g_array_index(busy_ns, uint64_t, interval->cpu) += end_ns - begin_ns;
+    } else if (interval->state == THREAD_BLOCKED) {
         usage->wait_count++;
         add_wait(tally, index, interval->cause, end_ns - begin_ns);
     }
@@ -162,6 +167,25 @@ static inline void count_event(struct tally *tally, const struct event_record *e
         add_sample(tally, event);
 }
 
+static void end_gap(struct tally *tally, uint64_t time_ns)
+{
+    uint64_t begin_ns = MAX(tally->gap_begin_ns, tally->options.from_ns);
+    tally->profile->gap_ns += MAX(MIN(time_ns, tally->options.to_ns), begin_ns) - begin_ns;
+}
+
+static void apply_gap(struct tally *tally, const struct event_record *event)
+{
+    bool was_in_gap = states_in_gap(tally->states);
+    states_apply(tally->states, event);
+    if (!was_in_gap)
+        tally->gap_begin_ns = event->time_ns;
+    else if (!states_in_gap(tally->states))
+        end_gap(tally, event->time_ns);
+    if (event->kind == EVENT_GAP_END && event->time_ns >= tally->options.from_ns &&
+        tally->gap_begin_ns < tally->options.to_ns)
+        tally->profile->lost_event_count += event->amount;
+}
+
 static void read_events(struct tally *tally, const struct event_record *events, size_t count)
 {
     struct profile *profile = tally->profile;
@@ -178,13 +202,10 @@ static void read_events(struct tally *tally, const struct event_record *events, 
             struct thread *thread = g_ptr_array_index(profile->threads, event.thread);
             thread->creation_stack = event.stack;
         }
-        if (event.kind == EVENT_GAP_BEGIN && !states_in_gap(tally->states))
-            tally->gap_begin_ns = event.time_ns;
-        if (event.kind == EVENT_GAP_END && event.time_ns >= tally->options.from_ns &&
-            tally->gap_begin_ns < tally->options.to_ns)
-            profile->lost_event_count += event.amount;
-
-        states_apply(tally->states, &event);
+        if (event.kind == EVENT_GAP_BEGIN || event.kind == EVENT_GAP_END)
+            apply_gap(tally, &event);
+        else
+            states_apply(tally->states, &event);
         if (is_in_window(tally, event.time_ns))
             count_event(tally, &event);
     }
@@ -234,6 +255,7 @@ static void read_thread(struct tally *tally, const struct thread_record *record)
     thread->process = record->process;
     thread->pid = record->pid;
     thread->tid = record->tid;
+    thread->allowed_cpus = record->allowed_cpus;
     thread->name = code_intern(&profile->code, record->name);
     thread->process_name = code_intern(&profile->code, record->process_name);
 
@@ -277,6 +299,8 @@ struct tally *tally_create(struct profile *profile, const struct profile_options
 void tally_finish(struct tally *tally)
 {
     tally->profile->ends_in_gap = states_in_gap(tally->states);
+    if (tally->profile->ends_in_gap)
+        end_gap(tally, tally->profile->recorded_to_ns);
     states_finish(tally->states, tally->profile->recorded_to_ns);
 }
 

@@ -16,6 +16,12 @@ static bool is_known(const struct result_table *table, enum column column)
     return table_cell(table, 0, column)->type != CELL_NULL;
 }
 
+/* Nothing is known of the CPUs while events are lost. */
+static uint64_t known_ns(const struct result_table *table)
+{
+    return table_number(table, 0, COLUMN_ELAPSED) - table_number(table, 0, COLUMN_GAP);
+}
+
 static void print_notes(const struct result_table *table, const struct screen *screen)
 {
     for (uint32_t i = 0; i < table->notes->len; i++)
@@ -57,8 +63,8 @@ static void print_headline(const struct result_table *table, const struct screen
     if (table_number(table, 0, COLUMN_PROCESSES) > 1)
         append_counted(text, " in ", table_number(table, 0, COLUMN_PROCESSES), "process",
                        "processes");
-    if (elapsed_ns && is_known(table, COLUMN_CPUS)) {
-        double busy = (double)table_number(table, 0, COLUMN_CPU_TIME) / (double)elapsed_ns;
+    if (known_ns(table) && is_known(table, COLUMN_CPUS)) {
+        double busy = (double)table_number(table, 0, COLUMN_CPU_TIME) / (double)known_ns(table);
         g_string_append_printf(text, ", %.*f", busy < 9.995 ? 2 : 1, busy);
         append_counted(text, " of ", table_number(table, 0, COLUMN_CPUS), "CPU", NULL);
         g_string_append(text, " busy");
@@ -70,8 +76,7 @@ static void print_headline(const struct result_table *table, const struct screen
 /* CPUs times elapsed time, split into user, kernel and other CPU time, and what was left. */
 static void print_cpu_bar(const struct result_table *table, const struct screen *screen)
 {
-    double whole_ns = (double)table_number(table, 0, COLUMN_ELAPSED) *
-                      (double)table_number(table, 0, COLUMN_CPUS);
+    double whole_ns = (double)known_ns(table) * (double)table_number(table, 0, COLUMN_CPUS);
     if (whole_ns == 0)
         return;
     double busy = (double)table_number(table, 0, COLUMN_CPU_TIME) / whole_ns;
@@ -245,6 +250,10 @@ static void print_command(const struct screen *screen, const char *lead, const c
 static void print_summary(const struct result_table *table, const char *path,
                           const struct screen *screen)
 {
+    if (table_number(table, 0, COLUMN_THREADS) == 0 && table->notes->len) {
+        print_notes(table, screen);
+        return;
+    }
     print_headline(table, screen);
     fputc('\n', screen->stream);
     print_cpu_bar(table, screen);

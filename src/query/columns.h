@@ -70,13 +70,14 @@ enum unit {
     X(COMMAND, "command", "command", TEXT, "the command, quoted for a shell") \
     X(ELAPSED, "elapsed_s", "elapsed", TIME, "the time that the report covers") \
     X(PAUSED, "paused_s", "paused", TIME, "time during which recording was paused") \
-    X(CPUS, "cpus", "cpus", COUNT, "CPUs that the program was allowed to run on") \
+    X(CPUS, "cpus", "cpus", COUNT, "CPUs that the program's threads may run on") \
     X(EFFECTIVE_CPUS, "effective_cpus", "effective", SHARE, "CPUs doing useful work (not measured yet)") \
     X(PROCESSES, "processes", "processes", COUNT, "how many processes") \
     X(COLLECTOR, "collector", "collector", TEXT, "what made the recording") \
     X(EVENTS, "events", "events", COUNT, "recorded events of every kind") \
     X(SCHEDULER_EVENTS, "scheduler_events", "scheduler events", COUNT, "switches and wakes") \
     X(LOST_EVENTS, "lost_events", "lost events", COUNT, "events that could not be recorded") \
+    X(GAP, "gap_s", "gap", TIME, "the part of elapsed_s in which that happened") \
     X(WALKS, "walks", "walks", COUNT, "stacks that the collector took") \
     X(WALKS_MISSED, "walks_missed", "missed", COUNT, "those that it left to the recorder") \
     X(INCOMPLETE_SHARE, "incomplete_stack_share", "incomplete", SHARE, \

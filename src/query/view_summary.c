@@ -99,8 +99,9 @@ static void add_recording(struct result_table *table, const struct profile *prof
     table_set_text(table, 0, COLUMN_COLLECTOR, profile->run.collector);
     table_set_number(table, 0, COLUMN_ELAPSED, profile->to_ns - profile->from_ns);
     table_set_number(table, 0, COLUMN_PAUSED, 0); /* the format has no way to pause */
-    if (profile->run.cpus)
-        table_set_number(table, 0, COLUMN_CPUS, profile->run.cpus);
+    table_set_number(table, 0, COLUMN_GAP, profile->gap_ns);
+    if (profile->cpus)
+        table_set_number(table, 0, COLUMN_CPUS, profile->cpus);
     table_set_number(table, 0, COLUMN_EVENTS, profile->event_count);
     table_set_number(table, 0, COLUMN_SCHEDULER_EVENTS, profile->scheduler_event_count);
     table_set_number(table, 0, COLUMN_LOST_EVENTS, profile->lost_event_count);
@@ -169,7 +170,7 @@ const struct view summary_view = {
                            COLUMN_USER, COLUMN_KERNEL, COLUMN_SPIN, COLUMN_OVERHEAD, COLUMN_READY,
                            COLUMN_WAIT, COLUMN_UNKNOWN, COLUMN_WAIT_COUNT, COLUMN_EFFECTIVE_CPUS),
     .details = COLUMN_LIST(COLUMN_COLLECTOR, COLUMN_EVENTS, COLUMN_SCHEDULER_EVENTS, COLUMN_SAMPLES,
-                           COLUMN_LOST_EVENTS, COLUMN_WALKS, COLUMN_WALKS_MISSED,
+                           COLUMN_LOST_EVENTS, COLUMN_GAP, COLUMN_WALKS, COLUMN_WALKS_MISSED,
                            COLUMN_INCOMPLETE_SHARE, COLUMN_INCOMPLETE_CAUSE,
                            COLUMN_INCOMPLETE_REMEDY, COLUMN_PARTIAL, COLUMN_END_REASON,
                            COLUMN_EXIT_STATUS, COLUMN_SIGNAL, COLUMN_CORE_TIME, COLUMN_FINDINGS),

@@ -56,7 +56,7 @@ struct run_record {
     uint64_t start_unix_ns;
     uint64_t start_monotonic_ns;
     uint32_t measures; /* enum measure */
-    uint32_t cpus;     /* that the program was allowed to run on */
+    uint32_t cpus;     /* that the program was started with */
     uint32_t rate_hz;  /* once settled; each sample has its own weight */
 };
 
@@ -142,8 +142,9 @@ enum thread_state {
     THREAD_BLOCKED = 3,
 };
 
-/* An id that comes again is the same thread with a new name, or in a new segment. Its life starts
- * with an EVENT_START or, when `start_state` is set, at the time of the last segment record. */
+/* An id that comes again is the same thread with a new name or CPUs, or in a new segment. Its life
+ * starts with an EVENT_START or, when `start_state` is set, at the time of the last segment record.
+ */
 struct thread_record {
     uint32_t id;
     uint32_t process; /* counts from 1; unlike a pid it is never reused */
@@ -158,6 +159,7 @@ struct thread_record {
     uint32_t stack;
     uint32_t kernel_stack;
     uint32_t call;
+    uint32_t allowed_cpus; /* how many it may run on; 0 when unknown */
 };
 
 /* Events are in time order. A wake may come just before the block that it ends, or end none. */
@@ -181,7 +183,7 @@ enum event_flag {
     EVENT_UNINTERRUPTIBLE = 1 << 0, /* block: the D state */
     EVENT_STOPPED = 1 << 1,         /* block: by a signal or a debugger */
     EVENT_YIELDED = 1 << 2,         /* preempt: by its own sched_yield */
-    EVENT_BY_INTERRUPT = 1 << 3,    /* wake: a timer, a device or a page fault; no waker is named */
+    EVENT_BY_INTERRUPT = 1 << 3,    /* wake: a timer or a device; no waker is named */
     EVENT_BY_OUTSIDER = 1 << 4,     /* wake: a thread that is not recorded */
     EVENT_IN_KERNEL = 1 << 5,       /* sample */
 };

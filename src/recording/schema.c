@@ -67,7 +67,7 @@ static const struct column_schema thread_columns[] = {
     COLUMN(thread_record, name, STRING),        COLUMN(thread_record, process_name, STRING),
     COLUMN(thread_record, start_state, NUMBER), COLUMN(thread_record, cpu, NUMBER),
     COLUMN(thread_record, stack, NUMBER),       COLUMN(thread_record, kernel_stack, NUMBER),
-    COLUMN(thread_record, call, NUMBER),
+    COLUMN(thread_record, call, NUMBER),        COLUMN(thread_record, allowed_cpus, NUMBER),
 };
 
 #define KIND(name) (1U << EVENT_##name)

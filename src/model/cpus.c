@@ -1,0 +1,49 @@
+#include "model/cpus.h"
+
+/* A process with less of the busiest one's CPU time only launches it, as a shell does. */
+#define WORKING_PROCESS_SHARE 0.05
+/* A CPU with less of the busiest one's time was used before the program chose its own. */
+#define USED_CPU_SHARE 0.02
+
+static uint64_t largest(const uint64_t *numbers, size_t count)
+{
+    uint64_t result = 0;
+    for (size_t i = 0; i < count; i++)
+        result = MAX(result, numbers[i]);
+    return result;
+}
+
+static uint32_t widest_affinity(const struct profile *profile)
+{
+    g_autofree uint64_t *process_ns = g_new0(uint64_t, profile->threads->len);
+    for (uint32_t i = 0; i < profile->usages->len; i++) {
+        const struct usage *usage = profile_usage(profile, i);
+        process_ns[usage->thread->process] += usage->state_ns[THREAD_RUNNING];
+    }
+    double least_ns = WORKING_PROCESS_SHARE * (double)largest(process_ns, profile->threads->len);
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < profile->usages->len; i++) {
+        const struct thread *thread = profile_usage(profile, i)->thread;
+        if ((double)process_ns[thread->process] >= least_ns)
+            count = MAX(count, thread->allowed_cpus);
+    }
+    return count;
+}
+
+/* The recording says how many CPUs a thread may use, not which, so threads that are pinned apart
+ * are told by where they ran. */
+static uint32_t count_used_cpus(const struct profile *profile)
+{
+    const uint64_t *busy_ns = (const uint64_t *)profile->busy_ns->data;
+    double least_ns = USED_CPU_SHARE * (double)largest(busy_ns, profile->busy_ns->len);
+    uint32_t count = 0;
+    for (uint32_t cpu = 0; cpu < profile->busy_ns->len; cpu++)
+        count += (double)busy_ns[cpu] > least_ns;
+    return count;
+}
+
+uint32_t cpus_count(const struct profile *profile)
+{
+    uint32_t count = widest_affinity(profile);
+    return count ? MAX(count, count_used_cpus(profile)) : profile->run.cpus;
+}
