@@ -1,5 +1,6 @@
 """CPU, ready and wait times agree with what the workloads measure of themselves."""
 
+import os
 from pathlib import Path
 
 import pytest

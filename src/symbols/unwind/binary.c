@@ -7,6 +7,7 @@
 
 #include "base/pair_map.h"
 #include "symbols/unwind/cfi.h"
+#include "symbols/unwind/frame_table.h"
 #include "symbols/unwind/stock_code.h"
 
 enum {
@@ -18,7 +19,7 @@ struct binary {
     int fd;
     struct elf_file *file;
     GArray *segments; /* GElf_Phdr, the executable ones */
-    Dwarf_CFI *eh_frame;
+    struct frame_table eh_frame;
     Dwarf *dwarf;
     bool looked_for_debug_frame;
     struct pair_map rules;
@@ -34,8 +35,8 @@ struct binary *binary_create(int fd)
         .fd = fd,
         .file = file,
         .segments = g_array_new(false, false, sizeof(GElf_Phdr)),
-        .eh_frame = dwarf_getcfi_elf(file->elf),
     };
+    frame_table_init(&binary->eh_frame, file, fd);
     GElf_Phdr segment;
     for (int index = 0; gelf_getphdr(file->elf, index, &segment); index++) {
         if (segment.p_type == PT_LOAD && segment.p_flags & PF_X)
@@ -48,7 +49,7 @@ void binary_destroy(struct binary *binary)
 {
     pair_map_deinit(&binary->rules);
     dwarf_end(binary->dwarf);
-    dwarf_cfi_end(binary->eh_frame);
+    frame_table_deinit(&binary->eh_frame);
     g_array_unref(binary->segments);
     elf_file_close(binary->file);
     g_free(binary);
@@ -87,7 +88,7 @@ static Dwarf_CFI *debug_frame(struct binary *binary)
 Dwarf_Frame *binary_row(struct binary *binary, uint64_t address)
 {
     Dwarf_Frame *row = NULL;
-    if (dwarf_cfi_addrframe(binary->eh_frame, address, &row) == 0 ||
+    if (dwarf_cfi_addrframe(binary->eh_frame.cfi, address, &row) == 0 ||
         dwarf_cfi_addrframe(debug_frame(binary), address, &row) == 0)
         return row;
     return NULL;
@@ -98,12 +99,12 @@ Dwarf_Frame *binary_row(struct binary *binary, uint64_t address)
 static bool has_malformed_row(struct binary *binary, uint64_t address)
 {
     Dwarf_Frame *row = NULL;
-    if (!binary->eh_frame || dwarf_cfi_addrframe(binary->eh_frame, UINT64_MAX, &row) == 0) {
+    if (!binary->eh_frame.cfi || dwarf_cfi_addrframe(binary->eh_frame.cfi, UINT64_MAX, &row) == 0) {
         free(row);
         return false;
     }
     int absent = dwarf_errno();
-    return dwarf_cfi_addrframe(binary->eh_frame, address, &row) != 0 && dwarf_errno() != absent;
+    return dwarf_cfi_addrframe(binary->eh_frame.cfi, address, &row) != 0 && dwarf_errno() != absent;
 }
 
 bool binary_is_after_clone(const struct binary *binary, uint64_t address)
@@ -133,7 +134,7 @@ static struct unwind_rule work_out_rule(struct binary *binary, uint64_t address)
         return unwind_stop_rule(UNWIND_ENTRY);
     /* Where only some code lacks information, it is hand-written, and following its frame pointer
      * would skip callers without a sign. A file with none at all, such as Go's, relies on them. */
-    if (!binary->eh_frame && !binary->dwarf)
+    if (!binary->eh_frame.cfi && !binary->dwarf)
         return frame_pointer_rule();
     return unwind_stop_rule(UNWIND_NO_INFORMATION);
 }

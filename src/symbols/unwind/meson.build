@@ -1,1 +1,1 @@
-unwind_sources = files('binary.c', 'cfi.c', 'expression.c', 'stock_code.c', 'unwinder.c')
+unwind_sources = files('binary.c', 'cfi.c', 'expression.c', 'frame_table.c', 'stock_code.c', 'unwinder.c')
