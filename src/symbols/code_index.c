@@ -53,3 +53,8 @@ struct stretch code_index_find(struct code_index *index, uint64_t address)
     symbol = symbol_table_find(index->symbols, address);
     return (struct stretch){symbol.name ? symbol : find_frame_range(index, address)};
 }
+
+const char *code_index_callee(struct code_index *index, uint64_t return_address)
+{
+    return plt_callee(index->plt, return_address);
+}

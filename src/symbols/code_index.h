@@ -17,3 +17,6 @@ struct code_index *code_index_create(const struct elf_file *file,
 void code_index_destroy(struct code_index *index);
 
 struct stretch code_index_find(struct code_index *index, uint64_t address);
+
+/* As plt_callee. */
+const char *code_index_callee(struct code_index *index, uint64_t return_address);

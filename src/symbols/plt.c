@@ -1,6 +1,5 @@
 #include "symbols/plt.h"
 
-#include "base/cleanup.h"
 #include "base/pair_map.h"
 #include "symbols/cursor_extras.h"
 
@@ -12,7 +11,11 @@
 #define BND_PREFIX "\xf2"
 #define MOVE_TO_R11D "\x41\xbb"
 #define JUMP_THROUGH_RIP "\xff\x25"
+#define CALL_THROUGH_RIP "\xff\x15"
+#define CALL_RELATIVE "\xe8"
 #define PUSH_IMMEDIATE "\x68"
+
+#define DISPLACEMENT_BYTES 4
 
 /* How an entry refers to its relocation. */
 enum reference {
@@ -26,6 +29,7 @@ struct plt {
     struct range_table sections;
     bool has_read_entries;
     struct range_table entries; /* to names */
+    struct pair_map targets;    /* likewise, from references */
 };
 
 static bool is_plt(const struct elf_section *section)
@@ -51,6 +55,7 @@ void plt_destroy(struct plt *plt)
 {
     range_table_deinit(&plt->sections);
     range_table_deinit(&plt->entries);
+    pair_map_deinit(&plt->targets);
     g_free(plt);
 }
 
@@ -135,14 +140,13 @@ static void add_entries(struct plt *plt, const struct elf_section *section,
 
 static void read_entries(struct plt *plt)
 {
-    CLEANUP(pair_map_deinit) struct pair_map targets = {0};
     for (struct elf_section section = {0}; elf_file_next_section(plt->file, &section);) {
         if (section.header.sh_type == SHT_RELA && (section.header.sh_flags & SHF_ALLOC))
-            read_targets(plt, &section, &targets);
+            read_targets(plt, &section, &plt->targets);
     }
     for (struct elf_section section = {0}; elf_file_next_section(plt->file, &section);) {
         if (is_plt(&section))
-            add_entries(plt, &section, &targets);
+            add_entries(plt, &section, &plt->targets);
     }
     range_table_sort(&plt->entries);
     plt->has_read_entries = true;
@@ -157,4 +161,31 @@ struct table_symbol plt_find(struct plt *plt, uint64_t address)
         return (struct table_symbol){0};
     return (struct table_symbol){(const char *)(uintptr_t)entry->value, entry->start,
                                  entry->end - entry->start};
+}
+
+/* What the instruction that ends at `end` refers to, if it has the opcode and a displacement. */
+static bool decode_call(const struct plt *plt, uint64_t end, const char *opcode, uint64_t *target)
+{
+    struct cursor code = elf_file_bytes_at(plt->file, end - DISPLACEMENT_BYTES - strlen(opcode));
+    if (!skip(&code, opcode))
+        return false;
+    *target = end + (uint64_t)cursor_signed_number(&code, DISPLACEMENT_BYTES);
+    return !code.failed;
+}
+
+/* Code cannot be decoded backwards, but other bytes would hardly lead exactly to an import. */
+const char *plt_callee(struct plt *plt, uint64_t return_address)
+{
+    uint64_t target = 0;
+    if (plt->file->header.e_machine != EM_X86_64)
+        return NULL;
+    if (decode_call(plt, return_address, CALL_RELATIVE, &target)) {
+        struct table_symbol entry = plt_find(plt, target);
+        return entry.address == target ? entry.name : NULL;
+    }
+    if (!decode_call(plt, return_address, CALL_THROUGH_RIP, &target))
+        return NULL;
+    if (!plt->has_read_entries)
+        read_entries(plt);
+    return (const char *)(uintptr_t)pair_map_get(&plt->targets, BY_SLOT_ADDRESS, target);
 }

@@ -12,3 +12,7 @@ void plt_destroy(struct plt *plt);
 
 /* The entry around `address`, with the name of the function that it leads to. */
 struct table_symbol plt_find(struct plt *plt, uint64_t address);
+
+/* The function that the call before `return_address` reaches through an entry, or straight through
+ * a slot of the global offset table; NULL for any other call. */
+const char *plt_callee(struct plt *plt, uint64_t return_address);

@@ -54,8 +54,6 @@ static int compare_entries(const void *left_pointer, const void *right_pointer)
 static bool is_function(const struct elf_file *file, const GElf_Sym *symbol)
 {
     unsigned type = GELF_ST_TYPE(symbol->st_info);
-    if (symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS)
-        return false;
     /* Assembly may leave out the type. Without a size as well, a local symbol is only a label. */
     if (type == STT_NOTYPE)
         return (symbol->st_size > 0 || GELF_ST_BIND(symbol->st_info) != STB_LOCAL) &&
@@ -63,7 +61,16 @@ static bool is_function(const struct elf_file *file, const GElf_Sym *symbol)
     return type == STT_FUNC || type == STT_GNU_IFUNC;
 }
 
-static void read_symbols(struct symbol_table *table, const struct elf_file *file)
+static bool is_of_kind(const struct elf_file *file, const GElf_Sym *symbol, enum symbol_kind kind)
+{
+    if (symbol->st_shndx == SHN_UNDEF || symbol->st_shndx == SHN_ABS)
+        return false;
+    return kind == FUNCTION_SYMBOLS ? is_function(file, symbol)
+                                    : GELF_ST_TYPE(symbol->st_info) == STT_OBJECT;
+}
+
+static void read_symbols(struct symbol_table *table, const struct elf_file *file,
+                         enum symbol_kind kind)
 {
     const char *name = elf_file_has_section(file, ".symtab") ? ".symtab" : ".dynsym";
     struct elf_section section = elf_file_section(file, name);
@@ -72,7 +79,7 @@ static void read_symbols(struct symbol_table *table, const struct elf_file *file
     Elf_Data *data = elf_getdata(section.handle, NULL);
     GElf_Sym symbol;
     for (int index = 0; gelf_getsym(data, index, &symbol); index++) {
-        if (!is_function(file, &symbol))
+        if (!is_of_kind(file, &symbol, kind))
             continue;
         struct entry entry = {
             .address = symbol.st_value,
@@ -108,14 +115,15 @@ static void index_entries(struct symbol_table *table)
     range_table_sort(&table->unsized);
 }
 
-struct symbol_table *symbol_table_create(const struct elf_file *const *files, size_t file_count)
+struct symbol_table *symbol_table_create(const struct elf_file *const *files, size_t file_count,
+                                         enum symbol_kind kind)
 {
     struct symbol_table *table = g_new0(struct symbol_table, 1);
     table->entries = g_array_new(false, false, sizeof(struct entry));
     table->public_names = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t index = 0; index < file_count; index++) {
         if (files[index])
-            read_symbols(table, files[index]);
+            read_symbols(table, files[index], kind);
     }
     /* A last entry gives every other one a successor. */
     struct entry sentinel = {.address = UINT64_MAX, .name = ""};
@@ -138,10 +146,12 @@ static struct table_symbol symbol_of(const struct symbol_table *table, const str
 {
     if (!range)
         return (struct table_symbol){0};
+    const struct entry *entry = &g_array_index(table->entries, struct entry, range->value);
     return (struct table_symbol){
-        .name = g_array_index(table->entries, struct entry, range->value).name,
+        .name = entry->name,
         .address = range->start,
         .size = range->end - range->start,
+        .is_local = GELF_ST_BIND(entry->info) == STB_LOCAL,
     };
 }
 

@@ -1,5 +1,6 @@
-/* The functions in ELF symbol tables. Each covers its size and no more, and of several names for
- * one function it has the one that a user would know: `malloc`, not `__GI___libc_malloc`. */
+/* The functions or the variables in ELF symbol tables. Each covers its size and no more, and of
+ * several names for one it has the one that a user would know: `malloc`, not `__GI___libc_malloc`.
+ */
 #pragma once
 
 #include "symbols/elf_file.h"
@@ -10,10 +11,17 @@ struct table_symbol {
     const char *name; /* as in the file; NULL when there is no symbol */
     uint64_t address;
     uint64_t size;
+    bool is_local; /* to the unit that defines it */
+};
+
+enum symbol_kind {
+    FUNCTION_SYMBOLS,
+    VARIABLE_SYMBOLS,
 };
 
 /* Reads the best table of each of `files`, where NULLs are skipped. They must outlive the table. */
-struct symbol_table *symbol_table_create(const struct elf_file *const *files, size_t file_count);
+struct symbol_table *symbol_table_create(const struct elf_file *const *files, size_t file_count,
+                                         enum symbol_kind kind);
 void symbol_table_destroy(struct symbol_table *table);
 
 /* The innermost symbol around `address`. */

@@ -7,6 +7,7 @@
 #include "symbols/debug_search.h"
 #include "symbols/demangle.h"
 #include "symbols/dwarf/debug_info.h"
+#include "symbols/dwarf/global_name.h"
 #include "symbols/dwarf/sections.h"
 
 #include <errno.h>
@@ -27,10 +28,11 @@ struct symbolizer {
     struct elf_file *mini_file;
     const struct elf_file *dwarf_file; /* `file`, `separate_file` or NULL */
     struct symbol_table *symbols;
+    struct symbol_table *variables;
     struct code_index *code_index;
     char *cache_key; /* NULL when caching would not pay */
 
-    /* Set when the cache first lacks an answer. */
+    /* Set when the cache first lacks an answer, or data is named. */
     struct debug_info *debug_info;
 };
 
@@ -75,6 +77,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
     g_clear_pointer(&symbolizer->debug_info, debug_info_destroy);
     g_clear_pointer(&symbolizer->code_index, code_index_destroy);
     g_clear_pointer(&symbolizer->symbols, symbol_table_destroy);
+    g_clear_pointer(&symbolizer->variables, symbol_table_destroy);
     g_free(symbolizer->cache_key);
     elf_file_close(symbolizer->mini_file);
     elf_file_close(symbolizer->separate_file);
@@ -100,6 +103,13 @@ static void load_answers(struct symbolizer *symbolizer)
                  symbolizer->cache_key);
 }
 
+static struct symbol_table *read_symbols(const struct symbolizer *symbolizer, enum symbol_kind kind)
+{
+    const struct elf_file *files[] = {symbolizer->file, symbolizer->separate_file,
+                                      symbolizer->mini_file};
+    return symbol_table_create(files, G_N_ELEMENTS(files), kind);
+}
+
 static void find_sources_of_names(struct symbolizer *symbolizer)
 {
     const struct elf_file *file = symbolizer->file;
@@ -111,8 +121,7 @@ static void find_sources_of_names(struct symbolizer *symbolizer)
     if (!elf_file_has_section(fullest, ".symtab"))
         symbolizer->mini_file = unpack_mini_debug_file(file);
 
-    const struct elf_file *files[] = {file, symbolizer->separate_file, symbolizer->mini_file};
-    symbolizer->symbols = symbol_table_create(files, G_N_ELEMENTS(files));
+    symbolizer->symbols = read_symbols(symbolizer, FUNCTION_SYMBOLS);
     symbolizer->code_index = code_index_create(file, symbolizer->symbols);
     load_answers(symbolizer);
 }
@@ -138,6 +147,15 @@ static bool prepare(struct symbolizer *symbolizer)
     return true;
 }
 
+static struct debug_info *open_debug_info(struct symbolizer *symbolizer)
+{
+    if (!symbolizer->debug_info)
+        symbolizer->debug_info =
+            debug_info_create(&symbolizer->environment, symbolizer->file, symbolizer->dwarf_file,
+                              &symbolizer->answers.strings);
+    return symbolizer->debug_info;
+}
+
 /* The map that covers `address`, which is in `stretch` unless that is empty; or NULL. */
 static const struct code_map *find_map(struct symbolizer *symbolizer, const struct stretch *stretch,
                                        uint64_t address)
@@ -151,12 +169,8 @@ static const struct code_map *find_map(struct symbolizer *symbolizer, const stru
     if (known)
         return known;
 
-    if (!symbolizer->debug_info)
-        symbolizer->debug_info =
-            debug_info_create(&symbolizer->environment, symbolizer->file, symbolizer->dwarf_file,
-                              &symbolizer->answers.strings);
     struct code_map *map = code_map_create(start, size);
-    debug_info_describe(symbolizer->debug_info, map);
+    debug_info_describe(open_debug_info(symbolizer), map);
     answers_add(&symbolizer->answers, map);
     return map;
 }
@@ -268,6 +282,39 @@ void symbolizer_lines(struct symbolizer *symbolizer, uint64_t address, uint64_t 
         current = line;
         address = MAX(next_address, address + 1);
     }
+}
+
+struct data_name symbolizer_name_global(struct symbolizer *symbolizer, uint64_t address,
+                                        uint64_t user_address, bool reads_types)
+{
+    if (!prepare(symbolizer))
+        return (struct data_name){0};
+    if (!symbolizer->variables)
+        symbolizer->variables = read_symbols(symbolizer, VARIABLE_SYMBOLS);
+    struct table_symbol symbol = symbol_table_find(symbolizer->variables, address);
+    if (!symbol.name)
+        return (struct data_name){0};
+    if (!reads_types || !symbolizer->dwarf_file)
+        return global_name_by_symbol(&symbol, address);
+    return debug_info_name_global(open_debug_info(symbolizer), &symbol, address, user_address);
+}
+
+struct data_name symbolizer_name_through_frame(struct symbolizer *symbolizer,
+                                               const struct frame_state *frame,
+                                               const struct memory *memory,
+                                               uint64_t runtime_address)
+{
+    if (!prepare(symbolizer) || !symbolizer->dwarf_file)
+        return (struct data_name){0};
+    return debug_info_name_through_frame(open_debug_info(symbolizer), frame, memory,
+                                         runtime_address);
+}
+
+const char *symbolizer_callee(struct symbolizer *symbolizer, uint64_t address)
+{
+    if (!prepare(symbolizer))
+        return NULL;
+    return readable_name(symbolizer, code_index_callee(symbolizer->code_index, address + 1));
 }
 
 char *symbolizer_take_warning(struct symbolizer *symbolizer)

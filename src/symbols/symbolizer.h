@@ -5,6 +5,8 @@
  * none. Debug information is looked for on first need. A symbolizer belongs to one thread. */
 #pragma once
 
+#include "symbols/data_name.h"
+
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -55,6 +57,24 @@ void symbolizer_lines(struct symbolizer *symbolizer, uint64_t address, uint64_t 
                       void (*on_line)(void *context, uint64_t address, const char *file,
                                       uint32_t line),
                       void *context);
+
+/* A word in the file's own data, by the file's address. `user_address` is code of this file that
+ * uses it, or 0: its unit is searched first. Without `reads_types`, only the symbol table is asked.
+ * The guard of a C++ static is "guard variable for NAME". */
+struct data_name symbolizer_name_global(struct symbolizer *symbolizer, uint64_t address,
+                                        uint64_t user_address, bool reads_types);
+
+/* A word anywhere, by its runtime address, through the variables of one frame and its inlined
+ * calls. `memory` reads a copy of the stack, and fails elsewhere. */
+struct data_name symbolizer_name_through_frame(struct symbolizer *symbolizer,
+                                               const struct frame_state *frame,
+                                               const struct memory *memory,
+                                               uint64_t runtime_address);
+
+/* The imported function that the call at a caller's location (a return address less one) goes to,
+ * through a PLT entry or a GOT slot; NULL for any other call. Demangled, without "@plt" or a
+ * version. It lives until the next call. */
+const char *symbolizer_callee(struct symbolizer *symbolizer, uint64_t address);
 
 /* The next thing that the user should know, such as debug information that exists but cannot be
  * read, with the remedy; NULL when there is no more. Each is given once. Free it with g_free. */

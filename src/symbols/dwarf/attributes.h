@@ -33,3 +33,36 @@ static inline void entry_follow(Dwarf_Die *entry, unsigned name)
         *entry = target;
     }
 }
+
+/* These two step through the children of an entry. */
+static inline bool entry_first_child(Dwarf_Die *parent, Dwarf_Die *child)
+{
+    return dwarf_child(parent, child) == 0;
+}
+
+static inline bool entry_next(Dwarf_Die *child)
+{
+    return dwarf_siblingof(child, child) == 0;
+}
+
+/* That of the entry's unit; -1 when unknown. */
+static inline int entry_language(Dwarf_Die *entry)
+{
+    Dwarf_Die root;
+    return dwarf_diecu(entry, &root, NULL, NULL) ? dwarf_srclang(&root) : -1;
+}
+
+static inline bool entry_is_fortran(Dwarf_Die *entry)
+{
+    int language = entry_language(entry);
+    return language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 ||
+           language == DW_LANG_Fortran95 || language == DW_LANG_Fortran03 ||
+           language == DW_LANG_Fortran08;
+}
+
+static inline bool entry_is_cpp(Dwarf_Die *entry)
+{
+    int language = entry_language(entry);
+    return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
+           language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14;
+}

@@ -1,12 +1,14 @@
 #include "symbols/dwarf/debug_info.h"
 
 #include "symbols/dwarf/attributes.h"
+#include "symbols/dwarf/global_name.h"
 #include "symbols/dwarf/identity.h"
 #include "symbols/dwarf/walk.h"
 
 struct debug_info {
     struct units units;
     struct identities identities;
+    struct catalog catalog;
     struct string_table *strings;
     bool is_readable;
     /* Both lead to the offset of a unit's root. .debug_aranges is quick to read, but clang writes
@@ -75,6 +77,7 @@ struct debug_info *debug_info_create(struct environment *environment,
     struct debug_info *info = g_new0(struct debug_info, 1);
     info->strings = strings;
     info->identities = (struct identities){&info->units, strings};
+    info->catalog = (struct catalog){&info->units};
     info->is_readable = units_init(&info->units, environment, code_file, debug_file);
     if (info->is_readable)
         read_listed_units(info);
@@ -87,6 +90,7 @@ void debug_info_destroy(struct debug_info *info)
 {
     range_table_deinit(&info->listed_units);
     range_table_deinit(&info->scanned_units);
+    catalog_deinit(&info->catalog);
     identities_deinit(&info->identities);
     units_deinit(&info->units);
     g_free(info);
@@ -157,23 +161,14 @@ static bool has_usable_names(const struct debug_info *info, struct unit *unit)
     return !info->units.lacks_shared_file && dwarf_srclang(&unit->root) != DW_LANG_Mips_Assembler;
 }
 
-/* Whether the files that are opened only on demand are still what they were. */
-static bool is_intact(const struct debug_info *info, const struct unit *unit)
-{
-    return !elf_file_was_overwritten_at_path(info->units.shared_file) &&
-           !(unit->split && elf_file_was_overwritten_at_path(unit->split->source));
-}
-
 void debug_info_describe(struct debug_info *info, struct code_map *map)
 {
     struct unit *unit = info->is_readable ? find_unit(info, map->address) : NULL;
     if (!unit)
         return;
     info->used_split_files |= unit->split != NULL;
-    if (!is_intact(info, unit)) {
-        environment_warn_overwritten(info->units.environment);
+    if (!units_are_intact(&info->units, unit))
         return;
-    }
     units_limit_memory(&info->units);
     if (unit->lines)
         line_table_fill(unit->lines, info->units.code_file, map, info->strings);
@@ -186,6 +181,24 @@ void debug_info_describe(struct debug_info *info, struct code_map *map)
         add_scope(&reading, &function, &scope) &&
         !walk_entries(&function, scope, visit_inlined_call, &reading))
         units_warn_of_damage(&info->units);
+}
+
+struct data_name debug_info_name_global(struct debug_info *info, const struct table_symbol *symbol,
+                                        uint64_t address, uint64_t user_address)
+{
+    if (!info->is_readable || info->units.lacks_shared_file)
+        return global_name_by_symbol(symbol, address);
+    struct unit *first = user_address ? find_unit(info, user_address) : NULL;
+    return global_name_by_type(&info->catalog, symbol, address, first);
+}
+
+struct data_name debug_info_name_through_frame(struct debug_info *info,
+                                               const struct frame_state *frame,
+                                               const struct memory *memory,
+                                               uint64_t runtime_address)
+{
+    (void)info, (void)frame, (void)memory, (void)runtime_address;
+    return (struct data_name){0};
 }
 
 bool debug_info_used_split_files(const struct debug_info *info)

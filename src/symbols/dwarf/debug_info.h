@@ -3,9 +3,11 @@
 #pragma once
 
 #include "symbols/code_map.h"
+#include "symbols/data_name.h"
 #include "symbols/elf_file.h"
 #include "symbols/environment.h"
 #include "symbols/string_table.h"
+#include "symbols/symbol_table.h"
 
 struct debug_info;
 
@@ -19,6 +21,14 @@ void debug_info_destroy(struct debug_info *info);
 
 /* Fills an empty map. */
 void debug_info_describe(struct debug_info *info, struct code_map *map);
+
+/* As the symbolizer's functions of these names. `symbol` is the one around `address`. */
+struct data_name debug_info_name_global(struct debug_info *info, const struct table_symbol *symbol,
+                                        uint64_t address, uint64_t user_address);
+struct data_name debug_info_name_through_frame(struct debug_info *info,
+                                               const struct frame_state *frame,
+                                               const struct memory *memory,
+                                               uint64_t runtime_address);
 
 /* Whether a map has depended on split DWARF, whose files may come and go. */
 bool debug_info_used_split_files(const struct debug_info *info);

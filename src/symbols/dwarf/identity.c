@@ -18,21 +18,12 @@ static const char *inherited_string(Dwarf_Die *entry, unsigned name)
     return dwarf_formstring(dwarf_attr_integrate(entry, name, &attribute));
 }
 
-static bool is_fortran(Dwarf_Die *entry)
-{
-    Dwarf_Die root;
-    int language = dwarf_diecu(entry, &root, NULL, NULL) ? dwarf_srclang(&root) : -1;
-    return language == DW_LANG_Fortran77 || language == DW_LANG_Fortran90 ||
-           language == DW_LANG_Fortran95 || language == DW_LANG_Fortran03 ||
-           language == DW_LANG_Fortran08;
-}
-
 /* The name that needs no scope put before it, if the function has one. */
 static const char *complete_name(Dwarf_Die *function)
 {
     const char *name = inherited_string(function, DW_AT_linkage_name)
                            ?: inherited_string(function, DW_AT_MIPS_linkage_name);
-    if (name && !is_fortran(function))
+    if (name && !entry_is_fortran(function))
         return name;
     /* GCC names an OpenMP body after the function around it. */
     name = inherited_string(function, DW_AT_name);

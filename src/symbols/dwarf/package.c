@@ -31,6 +31,8 @@ static enum debug_section section_of_column(uint64_t column_kind, uint64_t versi
         return DEBUG_ABBREV;
     case DW_SECT_STR_OFFSETS:
         return DEBUG_STR_OFFSETS;
+    case DW_SECT_LOCLISTS:
+        return version >= 5 ? DEBUG_LOCLISTS : DEBUG_LOC;
     case DW_SECT_RNGLISTS:
         return version >= 5 ? DEBUG_RNGLISTS : DEBUG_SECTION_COUNT;
     default:

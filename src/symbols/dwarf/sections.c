@@ -29,6 +29,8 @@ static const char *const section_names[DEBUG_SECTION_COUNT] = {
     [DEBUG_CU_INDEX] = "debug_cu_index",
     [DEBUG_LINE] = "debug_line",
     [DEBUG_LINE_STR] = "debug_line_str",
+    [DEBUG_LOC] = "debug_loc",
+    [DEBUG_LOCLISTS] = "debug_loclists",
     [DEBUG_RANGES] = "debug_ranges",
     [DEBUG_RNGLISTS] = "debug_rnglists",
     [DEBUG_STR] = "debug_str",
@@ -151,29 +153,46 @@ static void drop_unterminated_string(struct cursor *strings)
         strings->end--;
 }
 
+static void read_section(struct debug_sections *sections, enum debug_section kind,
+                         const struct elf_file *file, struct environment *environment)
+{
+    struct stored_section stored = find_section(file, kind);
+    if (!stored.is_compressed) {
+        sections->bytes[kind] = stored.bytes;
+        return;
+    }
+    GBytes *inflated =
+        inflate_through_cache(&stored, file, kind, environment, &sections->is_mapped[kind]);
+    sections->inflated[kind] = inflated;
+    if (inflated)
+        sections->bytes[kind] =
+            cursor_over(g_bytes_get_data(inflated, NULL), g_bytes_get_size(inflated));
+    else
+        environment_warn(environment,
+                         "cannot decompress .%s of %s, so lines and inlined functions may be "
+                         "missing; build it again without compressed debug sections",
+                         section_names[kind], file->path);
+}
+
 void debug_sections_read(struct debug_sections *sections, const struct elf_file *file,
                          struct environment *environment)
 {
     for (enum debug_section kind = 0; kind < DEBUG_SECTION_COUNT; kind++) {
-        struct stored_section stored = find_section(file, kind);
-        if (!stored.is_compressed) {
-            sections->bytes[kind] = stored.bytes;
-            continue;
-        }
-        GBytes *inflated =
-            inflate_through_cache(&stored, file, kind, environment, &sections->is_mapped[kind]);
-        sections->inflated[kind] = inflated;
-        if (inflated)
-            sections->bytes[kind] =
-                cursor_over(g_bytes_get_data(inflated, NULL), g_bytes_get_size(inflated));
-        else
-            environment_warn(environment,
-                             "cannot decompress .%s of %s, so lines and inlined functions may be "
-                             "missing; build it again without compressed debug sections",
-                             section_names[kind], file->path);
+        if (kind != DEBUG_LOC && kind != DEBUG_LOCLISTS)
+            read_section(sections, kind, file, environment);
     }
     drop_unterminated_string(&sections->bytes[DEBUG_STR]);
     drop_unterminated_string(&sections->bytes[DEBUG_LINE_STR]);
+}
+
+void debug_sections_read_locations(struct debug_sections *sections, const struct elf_file *file,
+                                   struct environment *environment)
+{
+    if (sections->has_read_locations)
+        return;
+    sections->has_read_locations = true;
+    read_section(sections, DEBUG_LOC, file, environment);
+    read_section(sections, DEBUG_LOCLISTS, file, environment);
 }
 
 /* Each section holds a placeholder until libelf has made descriptors for it. */

@@ -4,9 +4,6 @@
 #include "symbols/dwarf/attributes.h"
 #include "symbols/dwarf/package.h"
 
-/* The header of a list of ranges: after its length, 8 bytes. The table of offsets follows. */
-#define RANGE_LISTS_HEADER_BYTES(offset_size) (((offset_size) == 8 ? 12 : 4) + 8)
-
 void split_search_deinit(struct split_search *search)
 {
     debug_sections_deinit(&search->package_sections);
@@ -61,6 +58,13 @@ static struct split_unit *match(struct split_unit *unit, const struct split_sear
     return NULL;
 }
 
+static void read_sections(struct debug_sections *sections, const struct elf_file *file,
+                          const struct split_search *search)
+{
+    debug_sections_read(sections, file, search->environment);
+    debug_sections_read_locations(sections, file, search->environment);
+}
+
 static struct split_unit *open_file(struct split_search *search, Dwarf_Die *skeleton,
                                     const char *directory, const char *name)
 {
@@ -70,7 +74,7 @@ static struct split_unit *open_file(struct split_search *search, Dwarf_Die *skel
         return NULL;
     struct split_unit *unit = g_new0(struct split_unit, 1);
     unit->source = unit->own_file = file;
-    debug_sections_read(&unit->sections, file, search->environment);
+    read_sections(&unit->sections, file, search);
     return match(unit, search, skeleton);
 }
 
@@ -87,7 +91,7 @@ static struct split_unit *open_packaged(struct split_search *search, Dwarf_Die *
         search->package = open_package_beside(search->environment->path)
                               ?: open_package_beside(search->linked_file->path);
         if (search->package)
-            debug_sections_read(&search->package_sections, search->package, search->environment);
+            read_sections(&search->package_sections, search->package, search);
     }
     struct debug_sections share = {0};
     if (!search->package || elf_file_was_overwritten_at_path(search->package) ||
@@ -132,7 +136,7 @@ static ptrdiff_t range_list_position(const struct split_unit *unit, Dwarf_Attrib
         return -1;
     if (dwarf_whatform(attribute) != DW_FORM_rnglistx)
         return (ptrdiff_t)value;
-    uint64_t table = RANGE_LISTS_HEADER_BYTES(offset_size);
+    uint64_t table = LISTS_HEADER_BYTES(offset_size);
     return (ptrdiff_t)(table + cursor_number_at(unit->sections.bytes[DEBUG_RNGLISTS],
                                                 table + value * offset_size, offset_size));
 }

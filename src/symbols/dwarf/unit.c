@@ -119,6 +119,15 @@ struct unit *units_get(struct units *units, Dwarf_CU *handle)
     return unit;
 }
 
+bool units_are_intact(const struct units *units, const struct unit *unit)
+{
+    if (!elf_file_was_overwritten_at_path(units->shared_file) &&
+        !(unit->split && elf_file_was_overwritten_at_path(unit->split->source)))
+        return true;
+    environment_warn_overwritten(units->environment);
+    return false;
+}
+
 bool unit_next_range(const struct unit *unit, Dwarf_Die *entry, struct entry_range *range)
 {
     if (unit && unit->split)

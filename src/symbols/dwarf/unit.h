@@ -39,6 +39,9 @@ void units_limit_memory(struct units *units);
 
 struct unit *units_get(struct units *units, Dwarf_CU *handle);
 
+/* Whether the files that are opened only on demand are still what they were. Warns if not. */
+bool units_are_intact(const struct units *units, const struct unit *unit);
+
 /* The out-of-line function around `address`. */
 bool units_find_function(struct units *units, struct unit *unit, uint64_t address,
                          Dwarf_Die *function);

@@ -1,0 +1,30 @@
+/* The way from an object to one of its words, through members and array elements. It ends where a
+ * synchronisation type of the system's begins, and where a union leaves the way in doubt. */
+#pragma once
+
+#include "symbols/dwarf/catalog.h"
+
+/* Three lines of a screen. A longer path ends early. */
+#define TYPE_PATH_BYTES 256
+
+/* What the word turned out to be. */
+enum landing {
+    LANDED_ELSEWHERE, /* padding, raw bytes, a pointer: nothing that a thread waits on */
+    LANDED_ON_INTEGER,
+    LANDED_ON_SYNCHRONISATION,
+};
+
+struct type_path {
+    char text[TYPE_PATH_BYTES]; /* "[3].mu"; empty for the object itself */
+    Dwarf_Die type;             /* of what the text selects */
+    uint64_t offset;            /* of the word within that */
+    enum landing landing;
+    /* The outermost of the user's named records on the way, and where its part of the text starts.
+     */
+    bool has_owner;
+    Dwarf_Die owner;
+    size_t owner_position;
+};
+
+/* `offset` is known to lie inside an object of the type. */
+struct type_path type_path_find(struct catalog *catalog, Dwarf_Die type, uint64_t offset);
