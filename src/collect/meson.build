@@ -40,6 +40,7 @@ collect = declare_dependency(
       'caller.c',
       'kernel/collector.c',
       'kernel/decoder.c',
+      'kernel/file_name.c',
       'kernel/loader.c',
       'launch.c',
       'output_file.c',

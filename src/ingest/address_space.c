@@ -134,6 +134,15 @@ struct mapping *address_space_find(const struct address_space *space, uint64_t r
     return mapping_at(space, index);
 }
 
+struct mapping *address_space_find_before(const struct address_space *space, uint64_t runtime_address)
+{
+    for (guint index = first_ending_after(space, runtime_address); index-- > 0;) {
+        if (mapping_at(space, index)->module->kind == MODULE_FILE)
+            return mapping_at(space, index);
+    }
+    return NULL;
+}
+
 uint64_t mapping_module_address(const struct mapping *mapping, uint64_t runtime_address)
 {
     if (mapping->module->kind == MODULE_ANONYMOUS)

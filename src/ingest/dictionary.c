@@ -5,6 +5,11 @@
 
 #include "ingest/system_calls.h"
 
+enum {
+    /* A polling loop at -O0 calls through this many frames of the C++ or Rust library. */
+    POLLING_FRAME_LIMIT = 6
+};
+
 struct location {
     struct module *module;
     uint64_t address;
@@ -14,13 +19,14 @@ struct location {
 struct stack {
     uint32_t caller;
     uint32_t location;
+    uint32_t polling; /* an index, plus one */
     bool sampled;
 };
 
 /* It has no padding, so that it can be hashed. */
 struct call {
-    uint32_t number;
-    uint32_t file_type;
+    uint64_t number;
+    struct open_file file;
     uint64_t arguments[CALL_ARGUMENT_LIMIT];
 };
 
@@ -31,6 +37,7 @@ static void segment_init(struct segment_dictionary *segment, uint32_t first_loca
         .locations = g_array_new(false, false, sizeof(struct location)),
         .stacks = g_array_new(false, false, sizeof(struct stack)),
         .calls = g_array_new(false, false, sizeof(struct call)),
+        .pollings = g_array_new(false, false, sizeof(struct polling)),
         .first_location = first_location,
         .first_stack = first_stack,
         .first_call = first_call,
@@ -42,6 +49,8 @@ static void segment_forget_ids(struct segment_dictionary *segment)
     pair_map_deinit(&segment->location_ids);
     pair_map_deinit(&segment->stack_ids);
     pair_map_deinit(&segment->call_ids);
+    pair_map_deinit(&segment->words);
+    pair_map_deinit(&segment->inspections);
 }
 
 static void segment_deinit(struct segment_dictionary *segment)
@@ -50,7 +59,11 @@ static void segment_deinit(struct segment_dictionary *segment)
     pair_map_deinit(&segment->stacks_by_key);
     g_array_unref(segment->locations);
     g_array_unref(segment->stacks);
+    for (guint i = 0; i < segment->calls->len; i++)
+        g_clear_pointer(&g_array_index(segment->calls, struct call, i).file.name,
+                        g_ref_string_release);
     g_array_unref(segment->calls);
+    g_array_unref(segment->pollings);
 }
 
 static struct stack *stack_of(const struct segment_dictionary *segment, uint32_t id)
@@ -85,7 +98,7 @@ static struct bytes bytes_of(GBytes *bytes)
     return result;
 }
 
-static void declare_module(struct dictionary *dictionary, struct module *module)
+uint32_t dictionary_declare_module(struct dictionary *dictionary, struct module *module)
 {
     if (module->id == 0)
         module->id = ++dictionary->module_count;
@@ -99,6 +112,7 @@ static void declare_module(struct dictionary *dictionary, struct module *module)
         module->open_for_naming = true;
         naming_open_module(dictionary->naming, module->id, module->fd, module->path);
     }
+    return module->id;
 }
 
 static enum frame_type frame_type_of(const struct module *module)
@@ -116,7 +130,7 @@ static uint32_t add_location(struct dictionary *dictionary, struct module *modul
     if (id != 0)
         return id;
 
-    declare_module(dictionary, module);
+    dictionary_declare_module(dictionary, module);
     id = segment->first_location + segment->locations->len;
     pair_map_set(&segment->location_ids, module->id, address, id);
     struct location location = {.module = module, .address = address};
@@ -150,12 +164,14 @@ uint32_t dictionary_add_frame(struct dictionary *dictionary, uint32_t caller, st
     return id;
 }
 
-uint32_t dictionary_add_call(struct dictionary *dictionary, uint32_t number, uint32_t file_mode,
+uint32_t dictionary_add_call(struct dictionary *dictionary, uint32_t number, const struct open_file *file,
                              const uint64_t *arguments)
 {
     struct segment_dictionary *segment = &dictionary->current;
     struct system_call description = system_call_describe(number);
-    struct call call = {number, description.takes_descriptor ? file_mode & S_IFMT : 0};
+    struct call call = {.number = number};
+    if (file && description.takes_descriptor)
+        call.file = *file;
     for (size_t i = 0; i < description.argument_count; i++)
         call.arguments[i] = arguments[i];
     XXH128_hash_t hash = XXH3_128bits(&call, sizeof call);
@@ -166,8 +182,11 @@ uint32_t dictionary_add_call(struct dictionary *dictionary, uint32_t number, uin
     id = segment->first_call + segment->calls->len;
     pair_map_set(&segment->call_ids, hash.low64, hash.high64, id);
     g_array_append_val(segment->calls, call);
-    struct call_record row = {id, description.name, number, call.file_type,
-                              description.argument_count};
+    if (call.file.name)
+        g_ref_string_acquire(call.file.name);
+    struct call_record row = {id, description.name, number, call.file.mode & S_IFMT,
+                              description.argument_count, .file_name = call.file.name,
+                              .file_number = call.file.number, .serves_requests = call.file.serves_requests};
     memcpy(row.arguments, call.arguments, sizeof row.arguments);
     recording_batch_add(dictionary->batch, TABLE_CALLS, &row);
     return id;
@@ -185,6 +204,50 @@ void dictionary_note_sample(struct dictionary *dictionary, uint32_t stack)
         frame->sampled = true;
         stack = frame->caller;
     }
+}
+
+static struct polling examine(const struct segment_dictionary *segment, uint32_t stack)
+{
+    const struct module *module = location_of(segment, stack_of(segment, stack)->location)->module;
+    uint64_t addresses[POLLING_FRAME_LIMIT];
+    size_t count = 0;
+    for (; stack >= STACK_FIRST_ID && count < POLLING_FRAME_LIMIT;
+         stack = stack_of(segment, stack)->caller) {
+        const struct location *location = location_of(segment, stack_of(segment, stack)->location);
+        if (location->module != module)
+            break;
+        addresses[count++] = location->address;
+    }
+    return polling_examine(binary_file(module->binary), addresses, count);
+}
+
+const struct polling *dictionary_polling(struct dictionary *dictionary, uint32_t stack,
+                                         uint64_t *address)
+{
+    const struct segment_dictionary *segment = &dictionary->current;
+    struct stack *frame = stack >= STACK_FIRST_ID ? stack_of(segment, stack) : NULL;
+    const struct location *location = frame ? location_of(segment, frame->location) : NULL;
+    if (!location || !location->module->binary)
+        return NULL;
+    if (!frame->polling) {
+        struct polling polling = examine(segment, stack);
+        g_array_append_val(segment->pollings, polling);
+        frame->polling = segment->pollings->len;
+    }
+    *address = location->address;
+    return &g_array_index(segment->pollings, struct polling, frame->polling - 1);
+}
+
+uint64_t dictionary_address_in(const struct dictionary *dictionary, uint32_t stack,
+                               const struct module *module)
+{
+    const struct segment_dictionary *segment = &dictionary->current;
+    for (; stack >= STACK_FIRST_ID; stack = stack_of(segment, stack)->caller) {
+        const struct location *location = location_of(segment, stack_of(segment, stack)->location);
+        if (location->module == module)
+            return location->address;
+    }
+    return 0;
 }
 
 void dictionary_remember_key(struct dictionary *dictionary, uint64_t key, uint64_t scope,
@@ -209,7 +272,7 @@ size_t dictionary_entry_count(const struct dictionary *dictionary)
 {
     const struct segment_dictionary *segment = &dictionary->current;
     return segment->locations->len + segment->stacks->len + segment->calls->len +
-           segment->stacks_by_key.count;
+           segment->stacks_by_key.count + segment->words.count + segment->inspections.count;
 }
 
 void dictionary_start_segment(struct dictionary *dictionary)
@@ -245,5 +308,5 @@ uint32_t dictionary_carry_call(struct dictionary *dictionary, uint32_t call)
     const struct segment_dictionary *previous = &dictionary->previous;
     const struct call *old =
         &g_array_index(previous->calls, struct call, call - previous->first_call);
-    return dictionary_add_call(dictionary, old->number, old->file_type, old->arguments);
+    return dictionary_add_call(dictionary, (uint32_t)old->number, &old->file, old->arguments);
 }

@@ -6,12 +6,24 @@
 
 #include "base/pair_map.h"
 #include "ingest/modules.h"
+#include "symbols/polling.h"
+
+/* What a descriptor refers to. */
+struct open_file {
+    char *name; /* an interned GRefString */
+    uint64_t number;
+    uint32_t mode;
+    uint32_t serves_requests;
+};
 
 struct segment_dictionary {
     struct pair_map location_ids;
     struct pair_map stack_ids;
     struct pair_map call_ids;
     struct pair_map stacks_by_key;
+    struct pair_map words; /* these two belong to words.c */
+    struct pair_map inspections;
+    GArray *pollings;
     GArray *locations;
     GArray *stacks;
     GArray *calls;
@@ -37,10 +49,21 @@ void dictionary_deinit(struct dictionary *dictionary);
 /* The stack that has `address` of `module` as its innermost frame, called from `caller`. */
 uint32_t dictionary_add_frame(struct dictionary *dictionary, uint32_t caller, struct module *module,
                               uint64_t address);
-/* `arguments` has CALL_ARGUMENT_LIMIT values; only those that the call takes are kept. */
-uint32_t dictionary_add_call(struct dictionary *dictionary, uint32_t number, uint32_t file_mode,
+/* `arguments` has CALL_ARGUMENT_LIMIT values; only those that the call takes are kept. `file`
+ * is that of the first, if it could be a descriptor; else NULL. */
+uint32_t dictionary_add_call(struct dictionary *dictionary, uint32_t number, const struct open_file *file,
                              const uint64_t *arguments);
 void dictionary_note_sample(struct dictionary *dictionary, uint32_t stack);
+/* Returns the module's id. */
+uint32_t dictionary_declare_module(struct dictionary *dictionary, struct module *module);
+
+/* What the code at the end of `stack` waits for, and that code's address in its file. NULL if it has
+ * no file. The result lives until the next call. */
+const struct polling *dictionary_polling(struct dictionary *dictionary, uint32_t stack,
+                                         uint64_t *address);
+/* The address of the innermost frame that is in `module`, or 0. */
+uint64_t dictionary_address_in(const struct dictionary *dictionary, uint32_t stack,
+                               const struct module *module);
 
 /* A collector that sends a stack once refers to it by a key of its own afterwards. A key lasts to
  * the end of the next segment; an unknown one gives STACK_NONE. */

@@ -12,8 +12,9 @@ ingest = declare_dependency(
       'stacks.c',
       'system_calls.c',
       'tasks.c',
+      'words.c',
     ],
-    dependencies: [base, symbols, recording, xxhash],
+    dependencies: [base, symbols, runtimes, recording, xxhash],
   ),
-  dependencies: [base, symbols, recording],
+  dependencies: [base, symbols, runtimes, recording],
 )

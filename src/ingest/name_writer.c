@@ -174,7 +174,7 @@ static uint32_t intern_function(struct name_writer *names, struct function_recor
 }
 
 static void add_symbol(struct name_writer *names, const struct location_record *location,
-                       const struct symbol *symbol)
+                       const struct symbol *symbol, const char *callee)
 {
     /* Functions go first: adding one may flush, which must not part a location's symbols. */
     g_autofree struct symbol_record *rows = g_new(struct symbol_record, symbol->frame_count);
@@ -189,7 +189,7 @@ static void add_symbol(struct name_writer *names, const struct location_record *
                                                .address = frame->inlined ? 0 : symbol->code_address,
                                                .size = frame->inlined ? 0 : symbol->code_size,
                                            });
-        rows[i] = (struct symbol_record){location->id, outermost, frame->file, frame->line};
+        rows[i] = (struct symbol_record){location->id, outermost, frame->file, frame->line, i == 0 ? callee : NULL};
     }
     for (size_t i = 0; i < symbol->frame_count; i++)
         recording_batch_add(names->batch, TABLE_SYMBOLS, &rows[i]);
@@ -200,8 +200,9 @@ void name_writer_add_location(struct name_writer *names, const struct location_r
 {
     struct module_file *file = usable_file(names, location->module);
     if (file) {
+        g_autofree char *callee = g_strdup(symbolizer_callee(file->symbolizer, location->address));
         struct symbol symbol = symbolizer_resolve(file->symbolizer, location->address);
-        add_symbol(names, location, &symbol);
+        add_symbol(names, location, &symbol, callee);
         for (size_t i = 0; i < symbol.frame_count; i++)
             add_source(names, symbol.frames[i].file, file);
         note_warnings(names, file);
@@ -212,7 +213,7 @@ void name_writer_add_location(struct name_writer *names, const struct location_r
     if (location->frame_type == FRAME_KERNEL && options->name_kernel_address)
         name = options->name_kernel_address(options->context, location->address);
     struct symbol_frame frame = {.function = name};
-    add_symbol(names, location, &(struct symbol){.frames = &frame, .frame_count = 1});
+    add_symbol(names, location, &(struct symbol){.frames = &frame, .frame_count = 1}, NULL);
 }
 
 struct line_context {
@@ -245,6 +246,45 @@ void name_writer_keep_code(struct name_writer *names, uint32_t location)
     recording_batch_add(names->batch, TABLE_CODE, &row);
     struct line_context context = {names, id};
     symbolizer_lines(file->symbolizer, function->address, function->size, add_line, &context);
+}
+
+static struct data_name name_through_frames(struct name_writer *names,
+                                            const struct data_request *request)
+{
+    struct data_name best = {0};
+    struct memory memory = {stack_copy_read, &request->copy};
+    for (guint i = 0; i < request->frames->len && best.kind < DATA_FIELD; i++) {
+        const struct data_frame *frame = &g_array_index(request->frames, struct data_frame, i);
+        struct module_file *file = usable_file(names, frame->module);
+        if (!file)
+            continue;
+        struct data_name name =
+            symbolizer_name_through_frame(file->symbolizer, &frame->state, &memory, request->address);
+        struct data_name worse = name.kind > best.kind ? best : name;
+        best = name.kind > best.kind ? name : best;
+        data_name_deinit(&worse);
+    }
+    return best;
+}
+
+_Static_assert((int)DATA_POINTER == NAME_POINTER && (int)DATA_LOCAL == NAME_LOCAL &&
+                   (int)DATA_FIELD == NAME_FIELD && (int)DATA_SYMBOL == NAME_SYMBOL &&
+                   (int)DATA_GLOBAL == NAME_GLOBAL,
+               "these pass through unchanged");
+
+void name_writer_name_data(struct name_writer *names, const struct data_request *request)
+{
+    struct module_file *file = usable_file(names, request->module);
+    CLEANUP(data_name_deinit) struct data_name name = {0};
+    if (request->frames)
+        name = name_through_frames(names, request);
+    else if (file)
+        name = symbolizer_name_global(file->symbolizer, request->file_address,
+                                      request->user_address, request->reads_types);
+    struct data_name_record row = {request->time_ns, request->process, request->address,
+                                   request->module,  name.kind, name.text, name.type, name.offset};
+    if (name.kind != DATA_UNNAMED || request->module)
+        recording_batch_add(names->batch, TABLE_DATA_NAMES, &row);
 }
 
 void name_writer_start_segment(struct name_writer *names)

@@ -11,6 +11,7 @@ enum request_kind {
     REQUEST_CLOSE_MODULE,
     REQUEST_LOCATION,
     REQUEST_CODE,
+    REQUEST_DATA,
     REQUEST_SEGMENT,
 };
 
@@ -21,6 +22,7 @@ struct request {
     int fd;
     char *path;
     int64_t modified_ns;
+    struct data_request *data;
 };
 
 struct naming {
@@ -65,6 +67,11 @@ static void carry_out(struct naming *naming, const struct request *request)
     case REQUEST_CODE:
         if (!naming->given_up)
             name_writer_keep_code(naming->names, request->id);
+        break;
+    case REQUEST_DATA:
+        if (!naming->given_up)
+            name_writer_name_data(naming->names, request->data);
+        data_request_destroy(request->data);
         break;
     case REQUEST_SEGMENT:
         name_writer_start_segment(naming->names);
@@ -161,6 +168,11 @@ void naming_add_location(struct naming *naming, const struct location_record *lo
 void naming_keep_code(struct naming *naming, uint32_t location)
 {
     gather(naming, (struct request){.kind = REQUEST_CODE, .id = location});
+}
+
+void naming_name_data(struct naming *naming, struct data_request *request)
+{
+    gather(naming, (struct request){.kind = REQUEST_DATA, .data = request});
 }
 
 void naming_start_segment(struct naming *naming)

@@ -1,10 +1,11 @@
 /* Names locations while the program runs, on a thread of its own, so that slow debug information
- * never holds up the events. It writes the tables of functions, symbols, code, lines and sources.
+ * never holds up the events. It writes the tables of functions, symbols, code, lines, sources and data names.
  *
  * Requests are gathered and take effect, in order, at naming_submit. Submit only once the rows that
  * they mention are in the file. */
 #pragma once
 
+#include "ingest/data_request.h"
 #include "recording/writer.h"
 
 struct naming_options {
@@ -28,6 +29,8 @@ void naming_close_module(struct naming *naming, uint32_t module);
 void naming_add_location(struct naming *naming, const struct location_record *location);
 /* This location is on a sample's stack, so its function's machine code is worth keeping. */
 void naming_keep_code(struct naming *naming, uint32_t location);
+/* Takes over `request`. */
+void naming_name_data(struct naming *naming, struct data_request *request);
 void naming_start_segment(struct naming *naming);
 void naming_submit(struct naming *naming);
 

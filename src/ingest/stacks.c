@@ -79,6 +79,13 @@ void stacks_unwind(struct ingest *ingest, struct process *process, const struct 
     }
 }
 
+void stacks_visit_frames(struct ingest *ingest, struct process *process,
+                         const struct stack_copy *copy, const struct frame_visitor *visitor)
+{
+    struct walk_context context = {ingest, process};
+    unwind_registers(&(struct unwinder){find_code, NULL, &context}, copy, visitor);
+}
+
 /* The code in which a walk failed can show why it did. */
 static enum stack_root explain_root(enum stack_root root, const struct mapping *outermost,
                                     uint64_t runtime_address)

@@ -18,6 +18,9 @@ enum stack_root stacks_root_of(enum walk_end end, enum unwind_stop stop);
 void stacks_unwind(struct ingest *ingest, struct process *process, const struct stack_copy *copy,
                    const struct rule_listener *listener, struct walk *walk);
 
+void stacks_visit_frames(struct ingest *ingest, struct process *process,
+                         const struct stack_copy *copy, const struct frame_visitor *visitor);
+
 /* `addresses` are code addresses, innermost first. */
 uint32_t stacks_add(struct ingest *ingest, struct process *process, const uint64_t *addresses,
                     size_t count, enum stack_root root);

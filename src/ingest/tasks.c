@@ -39,6 +39,25 @@ struct process *tasks_find_process(const struct ingest *ingest, uint32_t pid)
     return g_hash_table_lookup(ingest->processes_by_pid, GUINT_TO_POINTER(pid));
 }
 
+uint32_t tasks_visible_thread(struct ingest *ingest, uint32_t tid)
+{
+    /* Outside a PID namespace, a thread's key is that id. */
+    const struct thread *thread = tasks_find_thread(ingest, tid);
+    if (tid && (!thread || thread->tid != tid))
+        thread = g_hash_table_lookup(ingest->threads_by_tid, GUINT_TO_POINTER(tid));
+    return thread ? thread->id : 0;
+}
+
+size_t tasks_list_pids(const struct ingest *ingest, pid_t *pids, size_t limit)
+{
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, ingest->processes_by_pid);
+    size_t count = 0;
+    for (void *pid; count < limit && g_hash_table_iter_next(&iterator, &pid, NULL);)
+        pids[count++] = (pid_t)GPOINTER_TO_UINT(pid);
+    return count;
+}
+
 static void copy_name(char *destination, const char *name)
 {
     size_t length = strnlen(name, TASK_NAME_SIZE - 1);

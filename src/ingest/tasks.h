@@ -78,6 +78,10 @@ static inline struct thread *tasks_find_thread(struct ingest *ingest, uint32_t k
     return *recent;
 }
 
+/* The recording's id for the live thread that the program knows as `tid`, or 0. */
+uint32_t tasks_visible_thread(struct ingest *ingest, uint32_t tid);
+/* Fills `pids` with those of up to `limit` live processes, and returns how many. */
+size_t tasks_list_pids(const struct ingest *ingest, pid_t *pids, size_t limit);
 struct process *tasks_find_process(const struct ingest *ingest, uint32_t pid);
 
 void tasks_add_thread(struct ingest *ingest, const struct thread_report *report);

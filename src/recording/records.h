@@ -28,6 +28,8 @@ enum table {
     TABLE_NOTES = 14,
     TABLE_PROGRESS = 15,
     TABLE_END = 16,
+    TABLE_DATA_NAMES = 17,
+    TABLE_LOAD = 18,
     TABLE_LIMIT,
 };
 
@@ -133,6 +135,10 @@ struct call_record {
     uint32_t file_type; /* the S_IFMT bits of its descriptor argument's file, else 0 */
     uint32_t argument_count;
     uint64_t arguments[CALL_ARGUMENT_LIMIT];
+    /* Of that file: a path, "pipe", "[eventfd]" or a socket's peer; and its inode. */
+    const char *file_name;
+    uint64_t file_number;
+    uint32_t serves_requests; /* 1 for a socket that listens or was accepted */
 };
 
 enum thread_state {
@@ -182,10 +188,14 @@ enum event_kind {
 enum event_flag {
     EVENT_UNINTERRUPTIBLE = 1 << 0, /* block: the D state */
     EVENT_STOPPED = 1 << 1,         /* block: by a signal or a debugger */
-    EVENT_YIELDED = 1 << 2,         /* preempt: by its own sched_yield */
+    EVENT_YIELDED = 1 << 2,         /* preempt and sample: in sched_yield */
     EVENT_BY_INTERRUPT = 1 << 3,    /* wake: a timer or a device; no waker is named */
     EVENT_BY_OUTSIDER = 1 << 4,     /* wake: a thread that is not recorded */
     EVENT_IN_KERNEL = 1 << 5,       /* sample */
+    EVENT_FROM_IDLE = 1 << 6, /* run: the CPU had nothing to do */
+    EVENT_IN_FUTEX = 1 << 7, /* wake and sample: made in a futex call */
+    EVENT_POLLING = 1 << 8, /* sample: in a loop that only waits for memory to change */
+    EVENT_LOCKING = 1 << 9, /* sample: that loop takes a lock */
 };
 
 struct event_record {
@@ -196,6 +206,8 @@ struct event_record {
      * time that passed. A hypervisor's stolen time makes it negative; the kernel charging a
      * wake-up's latency to the woken thread makes it positive. Small ones may be saved up. */
     int64_t cpu_adjust_ns;
+    /* Sample: the word of its futex call, polling loop or atomic instruction; else 0. */
+    uint64_t address;
     uint32_t kind; /* enum event_kind */
     uint32_t cpu;
     uint32_t thread;
@@ -204,6 +216,7 @@ struct event_record {
     uint32_t kernel_stack; /* sample and block; that of a block ends in scheduler and BPF frames */
     uint32_t call;         /* block; 0 outside a system call, as in a page fault */
     uint32_t flags;        /* enum event_flag */
+    uint32_t owner; /* block: the thread that has the lock or is being joined, if known */
 };
 
 /* A named function is identified by its module, name and definition, and has a row for each stretch
@@ -226,6 +239,38 @@ struct symbol_record {
     uint32_t function;
     const char *file;
     uint32_t line;
+    const char *callee; /* in the first row: the imported function that is called there */
+};
+
+/* From the least to the most telling. */
+enum name_source {
+    NAME_NONE = 0, /* all that is known is the module */
+    NAME_POINTER = 1, /* a variable that points at it: "*lock" */
+    NAME_LOCAL = 2, /* a variable on a stack: "state.lock" */
+    NAME_FIELD = 3, /* the type around it: "queue.lock" */
+    NAME_SYMBOL = 4, /* a global, without its fields: "cache" */
+    NAME_GLOBAL = 5, /* "shards[3].mu" */
+};
+
+/* What a process called a word that it waited or spun on at `time_ns`. */
+struct data_name_record {
+    uint64_t time_ns;
+    uint32_t process;
+    uint64_t address;
+    uint32_t module; /* whose data holds it, or 0 */
+    uint32_t source; /* enum name_source */
+    const char *name;
+    const char *type; /* of what has that name */
+    uint64_t offset;  /* of the word within that */
+};
+
+/* What else went on since the last row. */
+struct load_record {
+    uint64_t time_ns;
+    uint64_t watched_ns;   /* the CPUs that the program may use, times the time */
+    uint64_t idle_ns;      /* the part of that in which nothing at all ran */
+    uint64_t throttled_ns; /* for which a control group's quota held CPUs back */
+    uint32_t quota_millicpus; /* 0 without a quota */
 };
 
 /* The machine code of a function that is on a sample's stack. */

@@ -59,6 +59,9 @@ static const struct column_schema call_columns[] = {
     COLUMN(call_record, arguments[3], DELTA),
     COLUMN(call_record, arguments[4], DELTA),
     COLUMN(call_record, arguments[5], DELTA),
+    COLUMN(call_record, file_name, STRING),
+    COLUMN(call_record, file_number, DELTA),
+    COLUMN(call_record, serves_requests, NUMBER),
 };
 
 static const struct column_schema thread_columns[] = {
@@ -83,9 +86,11 @@ static const struct column_schema event_columns[] = {
     COLUMN_OF(event_record, stack, NUMBER, (WITH_OTHER & ~KIND(EXIT)) | KIND(SAMPLE)),
     COLUMN_OF(event_record, kernel_stack, NUMBER, KIND(BLOCK) | KIND(SAMPLE)),
     COLUMN_OF(event_record, call, NUMBER, KIND(BLOCK)),
-    COLUMN_OF(event_record, flags, NUMBER, KIND(PREEMPT) | KIND(BLOCK) | KIND(WAKE) | KIND(SAMPLE)),
+    COLUMN_OF(event_record, flags, NUMBER, (LEAVING & ~KIND(EXIT)) | KIND(RUN) | KIND(WAKE) | KIND(SAMPLE)),
     COLUMN_OF(event_record, amount, DELTA, KIND(SAMPLE) | KIND(GAP_END)),
     COLUMN_OF(event_record, cpu_adjust_ns, SIGNED, LEAVING),
+    COLUMN_OF(event_record, owner, NUMBER, KIND(BLOCK)),
+    COLUMN_OF(event_record, address, NUMBER, KIND(SAMPLE)),
 };
 
 static const struct column_schema function_columns[] = {
@@ -100,6 +105,26 @@ static const struct column_schema symbol_columns[] = {
     COLUMN(symbol_record, function, DELTA),
     COLUMN(symbol_record, file, STRING),
     COLUMN(symbol_record, line, NUMBER),
+    COLUMN(symbol_record, callee, STRING),
+};
+
+static const struct column_schema data_name_columns[] = {
+    COLUMN(data_name_record, time_ns, DELTA),
+    COLUMN(data_name_record, process, NUMBER),
+    COLUMN(data_name_record, address, DELTA),
+    COLUMN(data_name_record, module, NUMBER),
+    COLUMN(data_name_record, source, NUMBER),
+    COLUMN(data_name_record, name, STRING),
+    COLUMN(data_name_record, type, STRING),
+    COLUMN(data_name_record, offset, NUMBER),
+};
+
+static const struct column_schema load_columns[] = {
+    COLUMN(load_record, time_ns, NUMBER),
+    COLUMN(load_record, watched_ns, NUMBER),
+    COLUMN(load_record, idle_ns, NUMBER),
+    COLUMN(load_record, throttled_ns, NUMBER),
+    COLUMN(load_record, quota_millicpus, NUMBER),
 };
 
 static const struct column_schema code_columns[] = {
@@ -157,4 +182,6 @@ const struct table_schema table_schemas[TABLE_LIMIT] = {
     [TABLE_NOTES] = TABLE(note),
     [TABLE_PROGRESS] = TABLE(progress),
     [TABLE_END] = TABLE(end),
+    [TABLE_DATA_NAMES] = TABLE(data_name),
+    [TABLE_LOAD] = TABLE(load),
 };

@@ -44,6 +44,7 @@ static bool accepts_event(struct validator *validator, const struct event_record
            (event->thread > 0 || !needs_thread) &&
            known_or_none(validator, TABLE_THREADS, event->thread) &&
            known_or_none(validator, TABLE_THREADS, event->other) &&
+           known_or_none(validator, TABLE_THREADS, event->owner) &&
            known_stack(validator, event->stack) && known_stack(validator, event->kernel_stack) &&
            known_or_none(validator, TABLE_CALLS, event->call) && event->amount < TIME_LIMIT_NS &&
            (uint64_t)event->cpu_adjust_ns + TIME_LIMIT_NS < 2 * TIME_LIMIT_NS;
@@ -100,6 +101,9 @@ static bool accepts_row(struct validator *validator, enum table table, const voi
         return known(validator, TABLE_FUNCTIONS, ((const struct code_record *)row)->function);
     case TABLE_LINES:
         return known(validator, TABLE_FUNCTIONS, ((const struct line_record *)row)->function);
+    case TABLE_DATA_NAMES:
+        return known_or_none(validator, TABLE_MODULES,
+                             ((const struct data_name_record *)row)->module);
     case TABLE_PROGRESS:
         return advance(validator, ((const struct progress_record *)row)->time_ns);
     case TABLE_END:

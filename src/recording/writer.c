@@ -149,13 +149,20 @@ static void append_chunk(struct recording_batch *batch, const struct table_encod
     g_byte_array_set_size(batch->output, start + CHUNK_HEADER_SIZE + output.pos);
 }
 
+static void append_rows(struct recording_batch *batch, enum table table)
+{
+    if (batch->encoders[table].row_count > 0)
+        append_chunk(batch, &batch->encoders[table]);
+    table_encoder_reset(&batch->encoders[table]);
+}
+
 void recording_batch_flush(struct recording_batch *batch)
 {
     for (enum table table = TABLE_RUN; table < TABLE_LIMIT; table++) {
-        if (batch->encoders[table].row_count > 0)
-            append_chunk(batch, &batch->encoders[table]);
-        table_encoder_reset(&batch->encoders[table]);
+        if (table != TABLE_END)
+            append_rows(batch, table);
     }
+    append_rows(batch, TABLE_END);
     write_all(batch->writer, batch->output->data, batch->output->len);
     g_byte_array_set_size(batch->output, 0);
 }

@@ -24,6 +24,9 @@ enum {
     HOLE_SET_COUNT = 256,
     HOLE_WAYS = 8,
     ENTRY_STUB_COUNT = 16,
+    INSPECTED_COUNT = 1 << 10,
+    FILE_SLOT_COUNT = 256,
+    FILE_NAME_LIMIT = 4096,
     THREAD_NAME_SIZE = 16,
     SAVED_REGISTER_COUNT = 17,
     SYMBOL_NAME_SIZE = 256,
@@ -41,6 +44,7 @@ enum raw_kind {
     RAW_THREAD,       /* struct raw_thread */
     RAW_STACK,        /* struct raw_stack */
     RAW_KERNEL_STACK, /* struct raw_kernel_stack */
+    RAW_FILE, /* struct raw_file */
     RAW_GAP_BEGIN,
     RAW_GAP_END,
 };
@@ -52,6 +56,8 @@ enum raw_flag {
     RAW_BY_INTERRUPT = 1 << 3,
     RAW_BY_OUTSIDER = 1 << 4,
     RAW_IN_KERNEL = 1 << 5,
+    RAW_FROM_IDLE = 1 << 6,
+    RAW_IN_FUTEX = 1 << 7,
 };
 
 /* A stack's key is its hash, or one of these. */
@@ -91,14 +97,41 @@ struct raw_event {
 struct raw_sample {
     struct raw_event event;
     __u64 kernel_key;
+    __u64 registers[SAVED_REGISTER_COUNT]; /* those of user space, in DWARF's order */
 };
 
 struct raw_block {
     struct raw_event event;
     __u64 kernel_key;
     __s32 call_number; /* negative outside a system call */
-    __u32 file_mode;   /* of the file, if the first argument could be a descriptor */
+    /* In a futex call, what may be the id of the owner, as the program sees it. In any other, the
+     * slot of the file plus one, if the first argument could be a descriptor. */
+    __u32 target;
     __u64 arguments[6];
+};
+
+/* Fills a slot of the CPU's files. Followed by the names in its path, innermost first and each with
+ * its zero, or by a Unix socket's address. */
+struct raw_file {
+    struct raw_header header;
+    __u64 number;
+    __u32 mode;
+    __u32 slot;
+    __u16 name_size;
+    __u16 family;
+    __u16 socket_type;
+    __u16 own_port;
+    __u16 peer_port; /* in network order */
+    bool is_accepted;
+    bool reaches_root;
+    _Alignas(8) __u8 peer_address[16];
+};
+
+/* Like the walker, this is kept where the verifier does not track it. */
+struct path_walk {
+    __u64 entry;
+    __u64 mount;
+    __u64 size;
 };
 
 /* Comes before any other record of the thread. `event.other` is its maker, if it is new. */
@@ -191,6 +224,9 @@ struct channel {
     __u64 drain_asked_for;
     __u64 copies_at_drain;
     __u64 copies_since_drain;
+    __u64 inspections_since_drain;
+    __u64 wanted_key; /* the recorder would like a copy of this stack, at its next sample */
+    struct path_walk path_walk;
     __u64 lost_count; /* in the open gap */
     __u64 walk_count;
     __u64 miss_count;
@@ -201,6 +237,8 @@ struct channel {
     _Alignas(64) struct walker walker;
     _Alignas(64) struct stack_shape shapes[SHAPE_COUNT];
     __u64 sent_keys[SENT_KEY_COUNT];
+    __u64 sent_files[FILE_SLOT_COUNT];
+    __u64 inspected[INSPECTED_COUNT];
     _Alignas(64) __u8 ring[];
 };
 

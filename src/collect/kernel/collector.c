@@ -82,6 +82,8 @@ void kernel_collector_destroy(struct kernel_collector *collector)
     timers_deinit(&collector->timers);
     ring_buffer__free(collector->doorbell);
     loaded_probes_deinit(&collector->probes);
+    for (int cpu = 0; collector->decoders && cpu < collector->probes.cpu_count; cpu++)
+        decoder_deinit(&collector->decoders[cpu]);
     g_free(collector->decoders);
     g_array_unref(collector->sources);
     g_free(collector);

@@ -1,7 +1,11 @@
 #include "collect/kernel/decoder.h"
 
+#include <sys/syscall.h>
+
+#include "collect/kernel/file_name.h"
 #include "ingest/merge.h"
 #include "ingest/stacks.h"
+#include "ingest/words.h"
 
 enum {
     TAIL_STEP_BYTES = 128 << 10,
@@ -10,6 +14,8 @@ enum {
     /* At the top of a frame: its return address, saved registers and padding for alignment. */
     FRAME_LINKAGE_SIZE = 256,
 };
+
+#define ALL_REGISTERS ((1U << REGISTER_COUNT) - 1)
 
 /* Kernel stacks are the same in every process. */
 #define KERNEL_SCOPE UINT64_MAX
@@ -22,7 +28,7 @@ _Static_assert((int)RAW_UNINTERRUPTIBLE == EVENT_UNINTERRUPTIBLE &&
                    (int)RAW_STOPPED == EVENT_STOPPED && (int)RAW_YIELDED == EVENT_YIELDED &&
                    (int)RAW_BY_INTERRUPT == EVENT_BY_INTERRUPT &&
                    (int)RAW_BY_OUTSIDER == EVENT_BY_OUTSIDER &&
-                   (int)RAW_IN_KERNEL == EVENT_IN_KERNEL,
+                   (int)RAW_IN_KERNEL == EVENT_IN_KERNEL && (int)RAW_FROM_IDLE == EVENT_FROM_IDLE && (int)RAW_IN_FUTEX == EVENT_IN_FUTEX,
                "flags pass through unchanged");
 
 /* The newest rule goes first, where the walker looks first, and the oldest falls out. */
@@ -75,11 +81,14 @@ static enum stack_root root_of(uint32_t end)
     }
 }
 
-static uint32_t add_copied_stack(struct decoding *decoding, struct process *process,
-                                 const struct raw_stack *raw)
+static const struct raw_copy *raw_copy_of(const struct raw_stack *raw)
 {
-    const uint64_t *frames = (const uint64_t *)(raw + 1);
-    const struct raw_copy *raw_copy = (const struct raw_copy *)(frames + raw->frame_count);
+    return (const struct raw_copy *)((const uint64_t *)(raw + 1) + raw->frame_count);
+}
+
+static struct stack_copy copy_of(const struct raw_stack *raw)
+{
+    const struct raw_copy *raw_copy = raw_copy_of(raw);
     struct stack_copy copy = {.address = raw_copy->address,
                               .bytes = (const uint8_t *)(raw_copy + 1),
                               .hole_address = raw_copy->hole_address,
@@ -87,15 +96,22 @@ static uint32_t add_copied_stack(struct decoding *decoding, struct process *proc
     copy.size = raw->header.size - (size_t)(copy.bytes - (const uint8_t *)raw);
     memcpy(copy.registers.values, raw_copy->registers, sizeof copy.registers.values);
     copy.registers.known = raw_copy->has_all_registers
-                               ? (1U << REGISTER_COUNT) - 1
+                               ? ALL_REGISTERS
                                : 1U << REGISTER_FRAME_POINTER | 1U << REGISTER_STACK_POINTER |
                                      1U << REGISTER_INSTRUCTION_POINTER;
+    return copy;
+}
 
+static uint32_t add_copied_stack(struct decoding *decoding, struct process *process,
+                                 const struct raw_stack *raw)
+{
+    const uint64_t *frames = (const uint64_t *)(raw + 1);
+    struct stack_copy copy = copy_of(raw);
     struct walk walk = {decoding->addresses, STACK_FRAME_LIMIT, raw->frame_count};
     memcpy(walk.addresses, frames, raw->frame_count * sizeof *frames);
     stacks_unwind(decoding->ingest, process, &copy, &(struct rule_listener){teach_rule, decoding},
                   &walk);
-    teach_hole(decoding, raw->layout, raw_copy->stack_top, walk.largest_frame);
+    teach_hole(decoding, raw->layout, raw_copy_of(raw)->stack_top, walk.largest_frame);
     if (walk.end == WALK_PAST_COPY && raw->header.size > copy_size_limit(decoding->ring_size))
         walk.end = WALK_TOO_DEEP;
     return stacks_add(decoding->ingest, process, walk.addresses, walk.count,
@@ -112,6 +128,7 @@ static void on_stack(struct decoder *decoder, const struct raw_stack *raw)
     struct ingest *ingest = decoder->decoding->ingest;
     struct thread *thread = tasks_find_thread(ingest, raw->thread);
     decoder->last_stack = STACK_UNKNOWN_CODE;
+    decoder->last_copy = NULL;
     if (!thread || !ingest->started)
         return;
     struct process *process = thread->process;
@@ -123,6 +140,7 @@ static void on_stack(struct decoder *decoder, const struct raw_stack *raw)
         return;
 
     if (raw->end == RAW_END_MISS) {
+        decoder->last_copy = raw;
         decoder->last_stack = add_copied_stack(decoder->decoding, process, raw);
         return;
     }
@@ -181,6 +199,62 @@ static void on_thread(const struct decoder *decoder, const struct raw_thread *ra
                              });
 }
 
+static void on_file(struct decoder *decoder, const struct raw_file *raw)
+{
+    struct open_file *file = &decoder->files[raw->slot % FILE_SLOT_COUNT];
+    g_clear_pointer(&file->name, g_ref_string_release);
+    g_autofree char *name = file_name_of(raw);
+    *file = (struct open_file){g_ref_string_new_intern(name), raw->number, raw->mode,
+                               file_serves_requests(raw)};
+}
+
+static void name_word(const struct decoder *decoder, const struct raw_event *raw,
+                      struct process *process, uint32_t stack, uint64_t address)
+{
+    struct ingest *ingest = decoder->decoding->ingest;
+    if (raw->stack_key == KEY_JUST_COPIED && decoder->last_copy) {
+        struct stack_copy copy = copy_of(decoder->last_copy);
+        words_name_through_copy(ingest, process, stack, address, &copy);
+    } else if (raw->header.kind == RAW_BLOCK) {
+        words_name_global(ingest, process, stack, address);
+    } else if (words_want_copy(ingest, process, stack, address)) {
+        decoder->channel->wanted_key = raw->stack_key;
+    }
+}
+
+static void describe_sample(const struct decoder *decoder, const struct raw_sample *raw,
+                            const struct thread *thread, struct event_record *event)
+{
+    event->amount = raw->event.amount;
+    event->kernel_stack = kernel_stack(decoder, raw->kernel_key);
+    struct registers registers = {.known = ALL_REGISTERS};
+    memcpy(registers.values, raw->registers, sizeof registers.values);
+    if (event->flags & EVENT_IN_FUTEX)
+        event->address = registers.values[REGISTER_FIRST_ARGUMENT];
+    else if (!(event->flags & EVENT_IN_KERNEL))
+        words_examine_sample(decoder->decoding->ingest, event, &registers);
+    if (event->address)
+        name_word(decoder, &raw->event, thread->process, event->stack, event->address);
+}
+
+static void describe_block(const struct decoder *decoder, const struct raw_block *raw,
+                           const struct thread *thread, struct event_record *event)
+{
+    struct ingest *ingest = decoder->decoding->ingest;
+    event->kernel_stack = kernel_stack(decoder, raw->kernel_key);
+    if (raw->call_number < 0)
+        return;
+    const struct open_file *file = NULL;
+    if (raw->call_number == SYS_futex) {
+        event->owner = tasks_visible_thread(ingest, raw->target);
+        name_word(decoder, &raw->event, thread->process, event->stack, raw->arguments[0]);
+    } else if (raw->target) {
+        file = &decoder->files[(raw->target - 1) % FILE_SLOT_COUNT];
+    }
+    event->call = dictionary_add_call(&ingest->dictionary, (uint32_t)raw->call_number, file,
+                                      (const uint64_t *)raw->arguments);
+}
+
 static void on_event(const struct decoder *decoder, const struct raw_event *raw)
 {
     struct ingest *ingest = decoder->decoding->ingest;
@@ -197,18 +271,14 @@ static void on_event(const struct decoder *decoder, const struct raw_event *raw)
         tasks_set_allowed_cpus(ingest, thread, raw->header.allowed_cpus);
     event.kind = raw->header.kind;
     event.flags = raw->header.flags;
-    if (ingest->started)
+    if (ingest->started) {
+        ingest_advance(ingest, event.time_ns);
         event.stack =
             user_stack(decoder, event.kind == EVENT_WAKE ? other : thread, raw->stack_key);
-    if (event.kind == EVENT_SAMPLE) {
-        event.amount = raw->amount;
-        event.kernel_stack = kernel_stack(decoder, ((const struct raw_sample *)raw)->kernel_key);
-    } else if (event.kind == EVENT_BLOCK && ingest->started) {
-        const struct raw_block *block = (const struct raw_block *)raw;
-        event.kernel_stack = kernel_stack(decoder, block->kernel_key);
-        if (block->call_number >= 0)
-            event.call = dictionary_add_call(&ingest->dictionary, (uint32_t)block->call_number,
-                                             block->file_mode, (const uint64_t *)block->arguments);
+        if (event.kind == EVENT_SAMPLE)
+            describe_sample(decoder, (const struct raw_sample *)raw, thread, &event);
+        else if (event.kind == EVENT_BLOCK)
+            describe_block(decoder, (const struct raw_block *)raw, thread, &event);
     }
     tasks_add_event(ingest, &event, thread, other, raw->amount);
 }
@@ -229,6 +299,8 @@ static void on_record(struct decoder *decoder, const void *record)
         on_stack(decoder, record);
     else if (header->kind == RAW_KERNEL_STACK)
         on_kernel_stack(decoder, record);
+    else if (header->kind == RAW_FILE)
+        on_file(decoder, record);
     else if (header->kind == RAW_THREAD)
         on_thread(decoder, record);
     else
@@ -252,7 +324,7 @@ uint64_t decoder_consume(void *context, uint64_t limit_ns)
             return header->time_ns;
         on_record(decoder, record);
         decoder->tail += header->size;
-        if (decoder->tail - channel->tail > TAIL_STEP_BYTES)
+        if (header->kind <= RAW_THREAD && decoder->tail - channel->tail > TAIL_STEP_BYTES)
             give_room_back(decoder);
     }
     return MERGE_EMPTY;
@@ -267,6 +339,12 @@ void decoder_end_drain(struct decoder *decoder)
 {
     give_room_back(decoder);
     __atomic_fetch_add(&decoder->channel->drain_count, 1, __ATOMIC_RELEASE);
+}
+
+void decoder_deinit(struct decoder *decoder)
+{
+    for (size_t slot = 0; slot < FILE_SLOT_COUNT; slot++)
+        g_clear_pointer(&decoder->files[slot].name, g_ref_string_release);
 }
 
 void decoder_finish(struct decoder *decoder)

@@ -22,8 +22,12 @@ struct decoder {
     uint64_t tail; /* ahead of the channel's, which is costly to write while the kernel reads it */
     uint32_t last_stack;
     uint32_t last_kernel_stack;
+    const struct raw_stack *last_copy; /* in the ring, until the event that it came with is read */
+    struct open_file files[FILE_SLOT_COUNT];
     bool in_gap;
 };
+
+void decoder_deinit(struct decoder *decoder);
 
 /* A struct merge_source's function, for a struct decoder. */
 uint64_t decoder_consume(void *context, uint64_t limit_ns);

@@ -2,6 +2,8 @@
  *
  * The kernel side of the collector: what it does on each scheduler event and timer tick. It passes
  * over every thread but those of the launched program and its descendants. */
+#include "collect/kernel/files.bpf.h"
+#include "collect/kernel/futex.bpf.h"
 #include "collect/kernel/walker.bpf.h"
 
 #include <bpf/bpf_tracing.h>
@@ -102,22 +104,6 @@ INLINE void append_event(struct channel *channel, enum raw_kind kind, __u32 flag
     record->header.allowed_cpus = event.header.allowed_cpus;
 }
 
-struct file_identity {
-    __u64 number;
-    __u32 mode;
-};
-
-INLINE struct file_identity identify_file(const struct task_struct *task, __u32 descriptor)
-{
-    const struct fdtable *table = task->files->fdt;
-    struct file *file = NULL;
-    if (descriptor >= table->max_fds)
-        return (struct file_identity){0};
-    bpf_probe_read_kernel(&file, sizeof(void *), table->fd + descriptor);
-    const struct inode *inode = BPF_CORE_READ(file, f_inode);
-    return (struct file_identity){BPF_CORE_READ(inode, i_ino), BPF_CORE_READ(inode, i_mode)};
-}
-
 /* An interruptible sleep in one call, from one stack and on one file, is always in the same place
  * in the kernel. Any other wait may be for a page, a lock or the disk, so it returns 0. */
 INLINE __u64 hash_wait_reason(const struct pt_regs *registers, __u32 flags, __u64 stack_key,
@@ -146,6 +132,13 @@ INLINE void append_block(void *context, const struct here *here, struct raw_even
     struct file_identity file = {0};
     if (call >= 0 && call != CALL_FUTEX)
         file = identify_file(task, registers->di);
+    __u32 target = file.file ? describe_file(channel, file, event.header.time_ns) + 1 : 0;
+    if (call == CALL_FUTEX) {
+        target = find_owner(registers);
+        if (event.stack_key >= KEY_FIRST_HASH &&
+            should_inspect(channel, event.stack_key, registers->di))
+            event.stack_key = copy_user_stack(here, event.stack_key, event.header.time_ns);
+    }
     __u64 kernel_key = take_kernel_stack(context, channel,
                                          hash_wait_reason(registers, flags, event.stack_key, file),
                                          event.header.time_ns);
@@ -153,7 +146,7 @@ INLINE void append_block(void *context, const struct here *here, struct raw_even
     struct raw_block *block = ring_next(channel);
     block->kernel_key = kernel_key;
     block->call_number = call;
-    block->file_mode = file.mode;
+    block->target = target;
     block->arguments[0] = registers->di;
     block->arguments[1] = registers->si;
     block->arguments[2] = registers->dx;
@@ -193,7 +186,7 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct tas
     };
     if (!leaves) {
         if (ring_admit(channel, time_ns))
-            append_event(channel, RAW_RUN, 0, event, sizeof event);
+            append_event(channel, RAW_RUN, previous->pid == 0 ? RAW_FROM_IDLE : 0, event, sizeof event);
     } else if (previous->__state & TASK_DEAD && !preempted) {
         append_exit(channel, previous, event);
     } else if (admit_event_of(channel, previous, time_ns)) {
@@ -266,6 +259,7 @@ int BPF_PROG(on_waking, struct task_struct *woken)
         if (flags == 0) {
             event.other = waker->pid;
             event.stack_key = take_user_stack(&here, time_ns);
+            flags = here.registers->orig_ax == CALL_FUTEX ? RAW_IN_FUTEX : 0;
         }
         append_event(channel, RAW_WAKE, flags, event, sizeof event);
     }
@@ -303,6 +297,31 @@ int BPF_PROG(on_new_task, struct task_struct *child)
     return 0;
 }
 
+INLINE void append_sample(struct sample_context *context, const struct here *here, __u64 time_ns)
+{
+    struct channel *channel = here->channel;
+    struct raw_event event = {
+        .header = {.allowed_cpus = here->task->nr_cpus_allowed, .time_ns = time_ns},
+        .thread = here->task->pid,
+        .stack_key = take_user_stack(here, time_ns),
+        .amount = sample_period_ns,
+    };
+    if (event.stack_key == channel->wanted_key) {
+        channel->wanted_key = KEY_NONE;
+        event.stack_key = copy_user_stack(here, event.stack_key, time_ns);
+    }
+    bool in_kernel = (context->code_segment & 3) == 0;
+    __u64 kernel_key = in_kernel ? take_kernel_stack(context, channel, 0, time_ns) : KEY_NONE;
+    __u32 flags = in_kernel ? RAW_IN_KERNEL : 0;
+    __u64 call = here->registers->orig_ax;
+    flags |= call == CALL_FUTEX ? RAW_IN_FUTEX : call == CALL_SCHED_YIELD ? RAW_YIELDED : 0;
+
+    struct raw_sample *sample = ring_next(channel);
+    sample->kernel_key = kernel_key;
+    save_registers(sample->registers, here->registers);
+    append_event(channel, RAW_SAMPLE, flags, event, sizeof *sample);
+}
+
 SEC("perf_event")
 int on_tick(struct sample_context *context)
 {
@@ -316,18 +335,7 @@ int on_tick(struct sample_context *context)
     if (!is_followed(task)) {
         ring_close_gap(channel, time_ns);
     } else if (admit_event_of(channel, task, time_ns)) {
-        struct here here = {channel, task, user_registers(task), cpu};
-        struct raw_event event = {
-            .header = {.allowed_cpus = task->nr_cpus_allowed, .time_ns = time_ns},
-            .thread = task->pid,
-            .stack_key = take_user_stack(&here, time_ns),
-            .amount = sample_period_ns,
-        };
-        bool in_kernel = (context->code_segment & 3) == 0;
-        __u64 kernel_key = in_kernel ? take_kernel_stack(context, channel, 0, time_ns) : KEY_NONE;
-        struct raw_sample *sample = ring_next(channel);
-        sample->kernel_key = kernel_key;
-        append_event(channel, RAW_SAMPLE, in_kernel ? RAW_IN_KERNEL : 0, event, sizeof *sample);
+        append_sample(context, &(struct here){channel, task, user_registers(task), cpu}, time_ns);
     }
     ring_publish(channel);
     return 0;

@@ -83,6 +83,7 @@ INLINE void ring_publish(struct channel *channel)
     if (drain != channel->copies_at_drain) {
         channel->copies_at_drain = drain;
         channel->copies_since_drain = 0;
+        channel->inspections_since_drain = 0;
     }
     bool wanted =
         channel->copies_since_drain >= COPIES_PER_DOORBELL || ring_backlog(channel) > ring_size / 8;

@@ -161,6 +161,8 @@ INLINE void save_registers(__u64 *saved, const struct pt_regs *registers)
     saved[3] = registers->bx;
     saved[4] = registers->si;
     saved[5] = registers->di;
+    saved[6] = registers->bp;
+    saved[7] = registers->sp;
     saved[8] = registers->r8;
     saved[9] = registers->r9;
     saved[10] = registers->r10;
@@ -169,6 +171,7 @@ INLINE void save_registers(__u64 *saved, const struct pt_regs *registers)
     saved[13] = registers->r13;
     saved[14] = registers->r14;
     saved[15] = registers->r15;
+    saved[16] = registers->ip;
 }
 
 INLINE struct unwind_frame innermost_frame(const struct pt_regs *registers)
@@ -209,8 +212,9 @@ INLINE void send_copy(struct walk_context *context, const struct task_struct *ta
     channel->copies_since_drain++;
 }
 
-/* This is a global function so that the verifier checks it only once in each program. */
-__attribute__((noinline)) __u64 walk_user_stack(__u32 cpu, __u64 time_ns)
+/* With `as_copy`, it knows no rules. This is a global function so that the verifier checks it only
+ * once in each program. */
+__attribute__((noinline)) __u64 walk_user_stack(__u32 cpu, __u64 time_ns, bool as_copy)
 {
     __u32 first = 0;
     struct walk_context context = {channel_of(cpu), bpf_map_lookup_elem(&rules, &first)};
@@ -222,12 +226,12 @@ __attribute__((noinline)) __u64 walk_user_stack(__u32 cpu, __u64 time_ns)
     struct walker *walker = &channel->walker;
     walker->frame = innermost_frame(registers);
     walker->frame_count = 0;
-    walker->end = RAW_END_TOO_DEEP;
+    walker->end = as_copy ? RAW_END_MISS : RAW_END_TOO_DEEP;
     shape_begin(walker, registers->ip);
-    bpf_loop(2 * STACK_FRAME_LIMIT, walk_frame, &context, 0);
+    bpf_loop(as_copy ? 0 : 2 * STACK_FRAME_LIMIT, walk_frame, &context, 0);
 
     if (walker->end == RAW_END_MISS || walker->end == UNWIND_NEEDS_REGISTERS) {
-        channel->miss_count++;
+        channel->miss_count += !as_copy;
         if (ring_backlog(channel) < ring_size / 2 + ring_size / 4) {
             send_copy(&context, task, registers, time_ns);
             return KEY_JUST_COPIED;
@@ -279,7 +283,15 @@ INLINE __u64 take_user_stack(const struct here *here, __u64 time_ns)
     walker->stack_top = find_stack_top(here->task, walker->stack_pointer);
     here->channel->walk_count++;
     __u64 key = recognise_stack(here->channel, here->registers);
-    return key != KEY_NONE ? key : walk_user_stack(here->cpu, time_ns);
+    return key != KEY_NONE ? key : walk_user_stack(here->cpu, time_ns, false);
+}
+
+/* Sends the stack that was just taken as a copy after all, if there is ample room. */
+INLINE __u64 copy_user_stack(const struct here *here, __u64 key, __u64 time_ns)
+{
+    if (key < KEY_FIRST_HASH || ring_backlog(here->channel) > ring_size / 4)
+        return key;
+    return walk_user_stack(here->cpu, time_ns, true);
 }
 
 /* Unwinding the kernel's stack takes microseconds. With a `reason`, a hash of whatever decides the

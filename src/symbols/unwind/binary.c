@@ -55,6 +55,11 @@ void binary_destroy(struct binary *binary)
     g_free(binary);
 }
 
+const struct elf_file *binary_file(const struct binary *binary)
+{
+    return binary->file;
+}
+
 size_t binary_build_id(const struct binary *binary, const uint8_t **build_id)
 {
     const void *bytes = NULL;
@@ -73,6 +78,22 @@ bool binary_address_of(const struct binary *binary, uint64_t file_offset, uint64
         }
     }
     return false;
+}
+
+uint64_t binary_data_address(const struct binary *binary, uint64_t file_offset, uint64_t distance)
+{
+    uint64_t address = 0;
+    for (guint i = 0; i < binary->segments->len && !address; i++) {
+        const GElf_Phdr *code = &g_array_index(binary->segments, GElf_Phdr, i);
+        if (file_offset < code->p_offset + code->p_filesz)
+            address = code->p_vaddr - code->p_offset + file_offset + distance;
+    }
+    GElf_Phdr data;
+    for (int index = 0; gelf_getphdr(binary->file->elf, index, &data); index++) {
+        if (data.p_type == PT_LOAD && data.p_flags & PF_W && address - data.p_vaddr < data.p_memsz)
+            return address;
+    }
+    return 0;
 }
 
 /* Opening DWARF decompresses all of it, so that is done only for a file that has the section. */

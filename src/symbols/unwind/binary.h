@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "symbols/elf_file.h"
 #include "symbols/unwind/rule.h"
 
 struct binary;
@@ -15,10 +16,14 @@ struct binary;
 struct binary *binary_create(int fd);
 void binary_destroy(struct binary *binary);
 
+const struct elf_file *binary_file(const struct binary *binary);
 /* The size of the build id, which is 0 when there is none. */
 size_t binary_build_id(const struct binary *binary, const uint8_t **build_id);
 /* The file's own virtual address for a byte of it; false if no segment holds that byte. */
 bool binary_address_of(const struct binary *binary, uint64_t file_offset, uint64_t *address);
+/* The file's own address for the byte that is `distance` past a mapping of its code, if that byte is
+ * in its writable data; else 0. The mapping starts at `file_offset`. */
+uint64_t binary_data_address(const struct binary *binary, uint64_t file_offset, uint64_t distance);
 
 struct unwind_rule binary_rule(struct binary *binary, uint64_t address);
 /* The call frame information behind the rule, to be freed with free; NULL if there is none. */

@@ -5,7 +5,7 @@
 
 #include "symbols/unwind/cfi.h"
 
-static bool read_word(const void *context, uint64_t address, uint64_t *value)
+bool stack_copy_read(const void *context, uint64_t address, uint64_t *value)
 {
     const struct stack_copy *copy = context;
     uint64_t offset = address - copy->address;
@@ -56,9 +56,9 @@ static bool step_by_rule(struct unwind_rule rule, const struct stack_copy *copy,
     uint64_t return_address = 0;
     uint64_t stack_pointer = 0;
     uint64_t frame_pointer = 0;
-    if (!read_word(copy, slots.return_address, &return_address) ||
-        !read_word(copy, slots.stack_pointer, &stack_pointer) ||
-        !read_word(copy, slots.frame_pointer, &frame_pointer))
+    if (!stack_copy_read(copy, slots.return_address, &return_address) ||
+        !stack_copy_read(copy, slots.stack_pointer, &stack_pointer) ||
+        !stack_copy_read(copy, slots.frame_pointer, &frame_pointer))
         return end_walk(walk, WALK_PAST_COPY);
     struct unwind_slots values = {return_address, stack_pointer, frame_pointer};
     if (!unwind_step(rule, anchor, values, &frame))
@@ -76,7 +76,7 @@ static bool step_by_row(const struct code_place *place, const struct stack_copy 
                         struct registers *registers)
 {
     Dwarf_Frame *row = place->binary ? binary_row(place->binary, place->address) : NULL;
-    struct memory memory = {read_word, copy};
+    struct memory memory = {stack_copy_read, copy};
     struct registers caller = *registers;
     bool stepped = row && cfi_step(row, &caller, &memory);
     if (stepped) {
@@ -119,5 +119,19 @@ void unwind(const struct unwinder *unwinder, const struct stack_copy *copy, stru
     if (walk->end == WALK_STOPPED && walk->stop == UNWIND_NEEDS_REGISTERS) {
         walk->count = first;
         walk_from_start(unwinder, copy, true, walk);
+    }
+}
+
+void unwind_registers(const struct unwinder *unwinder, const struct stack_copy *copy,
+                      const struct frame_visitor *visitor)
+{
+    struct registers registers = copy->registers;
+    for (size_t count = 0; count < visitor->limit; count++) {
+        struct registers own = registers;
+        struct code_place place;
+        if (!unwinder->find_code(unwinder->context, own.values[REGISTER_INSTRUCTION_POINTER], &place) ||
+            !step_by_row(&place, copy, &registers))
+            return;
+        visitor->on_frame(visitor->context, &own, registers.values[REGISTER_STACK_POINTER]);
     }
 }

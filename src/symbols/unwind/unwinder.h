@@ -52,5 +52,19 @@ struct walk {
     struct frame_extent largest_frame;
 };
 
+struct frame_visitor {
+    /* `frame_address` is DWARF's CFA. */
+    void (*on_frame)(void *context, const struct registers *registers, uint64_t frame_address);
+    void *context;
+    size_t limit;
+};
+
+/* A struct memory's function, for a struct stack_copy. */
+bool stack_copy_read(const void *context, uint64_t address, uint64_t *value);
+
+/* Shows the innermost frames, each with all the registers that can be recovered. */
+void unwind_registers(const struct unwinder *unwinder, const struct stack_copy *copy,
+                      const struct frame_visitor *visitor);
+
 /* Appends to `walk`, from the copy's own frame outwards. */
 void unwind(const struct unwinder *unwinder, const struct stack_copy *copy, struct walk *walk);

@@ -1,0 +1,143 @@
+#include "ingest/words.h"
+
+#include "ingest/stacks.h"
+#include "runtimes/origin.h"
+
+enum {
+    /* At -O0, libc and the C++ library put about eight frames between a lock and its user. */
+    INSPECTED_FRAME_LIMIT = 16,
+    INSPECTED_BYTE_LIMIT = 32 << 10,
+};
+
+enum word_place {
+    WORD_GLOBAL = 1,
+    WORD_ELSEWHERE,
+};
+
+void words_examine_sample(struct ingest *ingest, struct event_record *sample,
+                          const struct registers *registers)
+{
+    uint64_t file_address = 0;
+    const struct polling *polling =
+        dictionary_polling(&ingest->dictionary, sample->stack, &file_address);
+    if (!polling)
+        return;
+    sample->flags |= polling->kind == POLLING_LOCKS     ? EVENT_POLLING | EVENT_LOCKING
+                     : polling->kind == POLLING_WATCHES ? EVENT_POLLING
+                                                        : 0;
+    const struct word_address *word = &polling->word;
+    if (!word->is_known)
+        return;
+    const uint64_t *values = registers->values;
+    sample->address = (uint64_t)word->displacement +
+                      (word->is_in_file ? values[REGISTER_INSTRUCTION_POINTER] - file_address : 0) +
+                      (word->base != NO_REGISTER ? values[word->base] : 0) +
+                      (word->index != NO_REGISTER ? values[word->index] * word->scale : 0);
+}
+
+static uint64_t load_bias(const struct mapping *mapping, uint64_t runtime_address)
+{
+    return runtime_address - mapping_module_address(mapping, runtime_address);
+}
+
+static struct data_request *create_request(const struct ingest *ingest,
+                                           const struct process *process, uint64_t address)
+{
+    struct data_request *request = g_new0(struct data_request, 1);
+    request->time_ns = ingest->now_ns - ingest->start_ns;
+    request->process = process->id;
+    request->address = address;
+    return request;
+}
+
+static bool is_system(const struct module *module)
+{
+    g_autofree char *name = g_path_get_basename(module->path);
+    return origin_of_module(name) != ORIGIN_USER;
+}
+
+/* A file's data follows its code, so the last code before the address is the only candidate. */
+static enum word_place request_global(struct ingest *ingest, const struct process *process,
+                                      uint32_t stack, uint64_t address)
+{
+    const struct mapping *mapping = address_space_find_before(&process->space, address);
+    if (!mapping || !mapping->module->binary)
+        return WORD_ELSEWHERE;
+    uint64_t file_address =
+        binary_data_address(mapping->module->binary, mapping->file_offset, address - mapping->start);
+    if (!file_address)
+        return WORD_ELSEWHERE;
+    struct data_request *request = create_request(ingest, process, address);
+    request->module = dictionary_declare_module(&ingest->dictionary, mapping->module);
+    request->file_address = file_address;
+    request->user_address = dictionary_address_in(&ingest->dictionary, stack, mapping->module);
+    request->reads_types = !is_system(mapping->module);
+    naming_name_data(ingest->naming, request);
+    return WORD_GLOBAL;
+}
+
+static enum word_place place_of(struct ingest *ingest, const struct process *process,
+                                uint32_t stack, uint64_t address)
+{
+    struct pair_map *words = &ingest->dictionary.current.words;
+    uint64_t image = (uint64_t)process->id << 32 | process->exec_count;
+    enum word_place place = (enum word_place)pair_map_get(words, image, address);
+    if (!place) {
+        place = request_global(ingest, process, stack, address);
+        pair_map_set(words, image, address, place);
+    }
+    return place;
+}
+
+void words_name_global(struct ingest *ingest, struct process *process, uint32_t stack,
+                       uint64_t address)
+{
+    place_of(ingest, process, stack, address);
+}
+
+bool words_want_copy(struct ingest *ingest, struct process *process, uint32_t stack,
+                     uint64_t address)
+{
+    return stack >= STACK_FIRST_ID && place_of(ingest, process, stack, address) != WORD_GLOBAL &&
+           !pair_map_get(&ingest->dictionary.current.inspections,
+                         (uint64_t)process->id << 32 | stack, address);
+}
+
+struct frame_context {
+    struct ingest *ingest;
+    struct process *process;
+    struct data_request *request;
+};
+
+static void add_frame(void *pointer, const struct registers *registers, uint64_t frame_address)
+{
+    const struct frame_context *context = pointer;
+    uint64_t runtime_address = registers->values[REGISTER_INSTRUCTION_POINTER];
+    const struct mapping *mapping = address_space_find(&context->process->space, runtime_address);
+    if (is_system(mapping->module))
+        return;
+    uint64_t bias = load_bias(mapping, runtime_address);
+    struct data_frame frame = {
+        .module = dictionary_declare_module(&context->ingest->dictionary, mapping->module),
+        .state = {runtime_address - bias, bias, frame_address, *registers},
+    };
+    g_array_append_val(context->request->frames, frame);
+}
+
+void words_name_through_copy(struct ingest *ingest, struct process *process, uint32_t stack,
+                             uint64_t address, const struct stack_copy *copy)
+{
+    if (!words_want_copy(ingest, process, stack, address))
+        return;
+    pair_map_set(&ingest->dictionary.current.inspections, (uint64_t)process->id << 32 | stack,
+                 address, true);
+    struct data_request *request = create_request(ingest, process, address);
+    request->frames = g_array_new(false, false, sizeof(struct data_frame));
+    request->copy = *copy;
+    request->copy.size = MIN(copy->size, INSPECTED_BYTE_LIMIT);
+    request->copy.bytes = g_memdup2(copy->bytes, request->copy.size);
+    struct frame_context context = {ingest, process, request};
+    stacks_visit_frames(ingest, process, copy,
+                        &(struct frame_visitor){add_frame, &context, INSPECTED_FRAME_LIMIT});
+    naming_name_data(ingest->naming, request);
+}
