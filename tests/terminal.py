@@ -4,11 +4,15 @@ import contextlib
 import errno
 import fcntl
 import os
+import re
 import select
 import struct
 import termios
 
 from support import HANG_TIMEOUT_S, check_no_sanitizer_report, started
+
+# How long a test leaves for a signal that should not come.
+SECOND_SIGNAL_WAIT_S = 0.2
 
 
 class Terminal:
@@ -36,8 +40,12 @@ class Terminal:
         return True
 
     def expect(self, text):
-        while text not in self.screen:
-            assert self.read_more(), f"{text!r} is not in {self.screen!r}"
+        self.expect_match(re.escape(text))
+
+    def expect_match(self, pattern):
+        while not (match := re.search(pattern, self.screen)):
+            assert self.read_more(), f"{pattern!r} is not in {self.screen!r}"
+        return match
 
     def finish(self, status=0):
         """All that was shown."""
@@ -53,12 +61,13 @@ def take_terminal():
 
 
 @contextlib.contextmanager
-def on_terminal(*command, columns=100, variables=None):
+def on_terminal(*command, columns=100, variables=None, cwd=None):
     ours, theirs = os.openpty()
     with open(ours, "rb", buffering=0), open(theirs, "rb", buffering=0) as their_side:
         fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 50, columns, 0, 0))
         streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
         environment = os.environ | {"TERM": "xterm"} | (variables or {})
-        with started(*command, **streams, env=environment, preexec_fn=take_terminal) as process:
+        options = {"env": environment, "cwd": cwd, "preexec_fn": take_terminal}
+        with started(*command, **streams, **options) as process:
             their_side.close()
             yield Terminal(ours, process)

@@ -23,10 +23,7 @@ from support import (
     started,
     wait_until,
 )
-from terminal import on_terminal
-
-# How long a test leaves for a signal that should not come.
-SECOND_SIGNAL_WAIT_S = 0.2
+from terminal import SECOND_SIGNAL_WAIT_S, on_terminal
 
 
 class Session:

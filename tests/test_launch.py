@@ -3,13 +3,15 @@
 import os
 import re
 import resource
+import select
 import shutil
 import signal
+import subprocess
 
 import pytest
 
 from checks import check_complete, check_reached_by
-from support import WEFT, Recording, parse_json, run, weft
+from support import HANG_TIMEOUT_S, WEFT, Recording, parse_json, run, started, weft
 from terminal import on_terminal
 
 OWN_FAILURE = 125
@@ -67,6 +69,7 @@ def test_a_command_that_cannot_start_touches_no_file(collector, tmp_path, comman
         (["--collector", "magic"], "kernel"),
         (["-o", "no/such/folder/run.weft"], "no/such/folder"),
         (["-o", "."], "."),
+        (["-o", "/dev/fd/3"], "/dev/fd/3: Bad file descriptor"),
     ],
     ids=str,
 )
@@ -119,6 +122,36 @@ def test_a_closed_standard_output_stays_closed(collector, tmp_path):
     program = ["sh", "-c", "test ! -e /proc/$$/fd/1 && test ! -e /proc/$$/fd/0"]
     run("sh", "-c", 'exec "$@" <&- >&-', "sh", WEFT, "record", "-o", path, "--", *program)
     check_complete(Recording(path))
+
+
+def test_a_pipe_closes_when_the_program_closes_it(collector, tmp_path):
+    reading, writing = os.pipe()
+    program = ["bash", "-c", f"exec {writing}>&-; read -r line; echo $line"]
+    command = [WEFT, "record", "-o", tmp_path / "run.weft", "--", *program]
+    with open(reading) as pipe:
+        with started(*command, stdin=subprocess.PIPE, pass_fds=[writing]) as process:
+            os.close(writing)
+            assert select.select([pipe], [], [], HANG_TIMEOUT_S)[0]
+            assert pipe.read() == ""
+            assert process.communicate("running\n", HANG_TIMEOUT_S)[0] == "running\n"
+    assert process.returncode == 0
+
+
+@pytest.mark.parametrize(
+    "words, has_summary",
+    [
+        ("/dev/fd/3 true 3>run.weft", True),
+        ("/dev/fd/3/run.weft true 3<.", True),
+        ("/dev/fd/1 true >run.weft", False),
+        ("/dev/fd/3 true 3>&1 | cat >run.weft", False),
+    ],
+    ids=["file", "folder", "output", "pipe"],
+)
+def test_the_recording_can_go_to_a_descriptor(collector, tmp_path, words, has_summary):
+    messages = run("sh", "-c", f'"$0" record -o {words}', WEFT, cwd=tmp_path).stderr
+    assert "weft report" in messages if has_summary else messages == ""
+    assert os.listdir(tmp_path) == ["run.weft"]
+    check_complete(Recording(tmp_path / "run.weft"))
 
 
 def test_the_program_has_the_terminal(collector, tmp_path):

@@ -1,6 +1,7 @@
 #include "cli/record.h"
 
 #include <fcntl.h>
+#include <sys/wait.h>
 
 #include "base/cleanup.h"
 #include "base/error.h"
@@ -130,22 +131,43 @@ static void present(const struct session_result *result, bool quiet)
     message_print(message);
 }
 
+static int fail(const GError *error)
+{
+    message_print(error->message);
+    return error->domain == LAUNCH_ERROR ? error->code : EXIT_OWN_FAILURE;
+}
+
+static int be_keeper(struct keeper *keeper)
+{
+    int status = keeper_wait(keeper, message_print);
+    return WIFSIGNALED(status) ? EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+static int be_recorder(const struct session_options *options, bool quiet)
+{
+    g_autoptr(GError) error = NULL;
+    struct session_result result = {0};
+    if (!session_record(options, &result, &error))
+        return fail(error);
+    progress_clear();
+    present(&result, quiet);
+    g_free(result.path);
+    return exit_status_of(&result.end);
+}
+
 int record_main(int argc, char **argv)
 {
     occupy_closed_streams();
     g_autoptr(GError) error = NULL;
     CLEANUP(arguments_deinit) struct arguments arguments = {0};
     struct session_options options = {.tell = message_print, .show_progress = progress_show};
-    struct session_result result = {0};
-    bool ready = parse_arguments(&arguments, argc, &argv, &error) &&
-                 read_options(&arguments, &options, &error);
+    if (!parse_arguments(&arguments, argc, &argv, &error) ||
+        !read_options(&arguments, &options, &error))
+        return fail(error);
+    CLEANUP(keeper_deinit) struct keeper keeper;
+    if (!keeper_start(&keeper, &error))
+        return fail(error);
     options.command = argv;
-    if (!ready || !session_record(&options, &result, &error)) {
-        message_print(error->message);
-        return error->domain == LAUNCH_ERROR ? error->code : EXIT_OWN_FAILURE;
-    }
-    progress_clear();
-    present(&result, arguments.quiet);
-    g_free(result.path);
-    return exit_status_of(&result.end);
+    options.keeper = &keeper;
+    return keeper.recorder ? be_keeper(&keeper) : be_recorder(&options, arguments.quiet);
 }

@@ -7,10 +7,17 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "collect/process_status.h"
+
+enum {
+    UMASK_ADDED_BY_SUDO = 022,
+    DEFAULT_FILE_LIMIT = 1024, /* the kernel's, to which PAM may return */
+};
 
 /* What sudo sets for root, whatever the caller had. */
 static const char *const replaced_by_sudo[] = {
@@ -18,41 +25,31 @@ static const char *const replaced_by_sudo[] = {
     "USERNAME", "SUDO_COMMAND", "SUDO_GID", "SUDO_HOME", "SUDO_TTY", "SUDO_UID", "SUDO_USER",
 };
 
-static char *read_proc_file(pid_t pid, const char *name, gsize *size)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
-    char *contents = NULL;
-    return g_file_get_contents(path, &contents, size, NULL) ? contents : NULL;
-}
-
-static pid_t parent_of(pid_t pid)
-{
-    g_autofree char *status = read_proc_file(pid, "status", NULL);
-    const char *line = status ? strstr(status, "\nPPid:") : NULL;
-    return line ? (pid_t)strtol(line + strlen("\nPPid:"), NULL, 10) : 0;
-}
-
-static bool is_sudo(pid_t pid)
-{
-    g_autofree char *name = read_proc_file(pid, "comm", NULL);
-    return g_strcmp0(name, "sudo\n") == 0;
-}
-
 /* 0 when no ancestor is sudo. */
 static pid_t find_sudo(void)
 {
     pid_t pid = getppid();
-    while (pid > 0 && !is_sudo(pid))
-        pid = parent_of(pid);
-    return pid;
+    while (pid > 0 && !process_is_sudo(pid))
+        pid = process_parent(pid);
+    return MAX(pid, 0);
+}
+
+/* The caller's process that started sudo, which is two processes when it has made a terminal. 0 if
+ * it is gone, or is not theirs. */
+static pid_t find_shell(pid_t sudo, uid_t uid)
+{
+    pid_t pid = sudo;
+    while (process_is_sudo(pid))
+        pid = process_parent(pid);
+    return process_real_uid(pid) == uid ? pid : 0;
 }
 
 /* sudo's own environment is the caller's. What is set here already came through sudo on purpose, as
  * in `sudo NAME=value weft`, and stays. */
-static bool restore_environment(void)
+static bool restore_environment(pid_t sudo)
 {
     gsize size = 0;
-    g_autofree char *variables = read_proc_file(find_sudo(), "environ", &size);
+    g_autofree char *variables = process_read_file(sudo, "environ", &size);
     if (!variables)
         return false;
     for (size_t i = 0; i < G_N_ELEMENTS(replaced_by_sudo); i++)
@@ -63,6 +60,32 @@ static bool restore_environment(void)
             setenv(parts[0], parts[1], false);
     }
     return true;
+}
+
+/* sudo overwrites its own umask and limits, so they come from the shell. A umask that does not
+ * follow from the shell's was set on purpose on the way here, and stays. */
+static void restore_umask(pid_t shell)
+{
+    int original = process_umask(shell);
+    if (original >= 0 && process_umask(getpid()) == (original | UMASK_ADDED_BY_SUDO))
+        umask((mode_t)original);
+}
+
+static void find_lost_limits(struct caller *caller, pid_t sudo, pid_t shell)
+{
+    struct rlimit of_sudo[RLIM_NLIMITS];
+    if (!process_limits(sudo, of_sudo) || !process_limits(shell, caller->limits))
+        return;
+    /* One that differs from sudo's was set on purpose, as in `sudo prlimit ... weft`. */
+    for (int resource = 0; resource < RLIM_NLIMITS; resource++) {
+        struct rlimit current;
+        caller->lost_limit[resource] = getrlimit(resource, &current) == 0 &&
+                                       current.rlim_cur == of_sudo[resource].rlim_cur &&
+                                       current.rlim_max == of_sudo[resource].rlim_max;
+    }
+    /* sudo passes this one on, even from a subshell that is gone because it became sudo. */
+    if (of_sudo[RLIMIT_NOFILE].rlim_cur != DEFAULT_FILE_LIMIT)
+        caller->lost_limit[RLIMIT_NOFILE] = false;
 }
 
 static bool read_id(const char *variable, uint32_t *id, GError **error)
@@ -86,7 +109,11 @@ bool caller_init(struct caller *caller, GError **error)
 
     const struct passwd *account = getpwuid(caller->uid);
     caller->name = account ? g_strdup(account->pw_name) : NULL;
-    if (!restore_environment() && account) {
+    pid_t sudo = find_sudo();
+    pid_t shell = find_shell(sudo, caller->uid);
+    restore_umask(shell);
+    find_lost_limits(caller, sudo, shell);
+    if (!restore_environment(sudo) && account) {
         setenv("HOME", account->pw_dir, true);
         setenv("USER", account->pw_name, true);
         setenv("LOGNAME", account->pw_name, true);
@@ -99,8 +126,32 @@ void caller_deinit(struct caller *caller)
     g_free(caller->name);
 }
 
+static void raise_hard_limits(const struct caller *caller)
+{
+    for (int resource = 0; resource < RLIM_NLIMITS; resource++) {
+        struct rlimit limit;
+        if (!caller->lost_limit[resource] || getrlimit(resource, &limit) != 0)
+            continue;
+        limit.rlim_max = MAX(limit.rlim_max, caller->limits[resource].rlim_max);
+        setrlimit(resource, &limit);
+    }
+}
+
+void caller_restore_limits(const struct caller *caller)
+{
+    for (int resource = 0; resource < RLIM_NLIMITS; resource++) {
+        struct rlimit limit;
+        if (!caller->lost_limit[resource] || getrlimit(resource, &limit) != 0)
+            continue;
+        limit.rlim_max = MIN(limit.rlim_max, caller->limits[resource].rlim_max);
+        limit.rlim_cur = MIN(limit.rlim_max, caller->limits[resource].rlim_cur);
+        setrlimit(resource, &limit);
+    }
+}
+
 int caller_become(const struct caller *caller)
 {
+    raise_hard_limits(caller);
     if (!caller->under_sudo)
         return 0;
     int grouped = caller->name ? initgroups(caller->name, caller->gid) : setgroups(0, NULL);

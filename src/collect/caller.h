@@ -4,20 +4,27 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <sys/resource.h>
 #include <sys/types.h>
 
 struct caller {
     bool under_sudo; /* otherwise the caller is the current user, and the rest is unset */
     uid_t uid;
     gid_t gid;
-    char *name; /* NULL for a user without an account */
+    char *name;                    /* NULL for a user without an account */
+    bool lost_limit[RLIM_NLIMITS]; /* to sudo */
+    struct rlimit limits[RLIM_NLIMITS];
 };
 
-/* Also puts back the environment that sudo replaced, so call it before there are threads. */
+/* Also puts back the environment and umask that sudo replaced. Call it before there are threads,
+ * and before changing a limit. */
 bool caller_init(struct caller *caller, GError **error);
 void caller_deinit(struct caller *caller);
 
-/* Gives up root for good. Returns 0 or an errno. */
+/* Gives up root for good, after making room for the limits below. Returns 0 or an errno. */
 int caller_become(const struct caller *caller);
 /* The same, but keeps the one capability that opens a process's deleted files through /proc. */
 bool caller_become_for_recording(const struct caller *caller, GError **error);
+
+/* Puts back the resource limits that sudo replaced, as far as the hard limits allow. */
+void caller_restore_limits(const struct caller *caller);

@@ -1,16 +1,21 @@
 #include "collect/launch.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
 #include "base/error.h"
+#include "collect/descriptors.h"
 
 void launch_init(struct launch *launch, char *const *command)
 {
     *launch = (struct launch){.command = command, .socket = -1};
+    launch->inherited = descriptors_list_inherited();
+}
+
+void launch_raise_file_limit(struct launch *launch)
+{
     getrlimit(RLIMIT_NOFILE, &launch->file_limit);
     rlim_t highest = launch->file_limit.rlim_max;
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){highest, highest});
@@ -22,6 +27,7 @@ void launch_deinit(struct launch *launch)
     close_fd(&launch->socket);
     if (waiting && launch->pid > 0)
         waitpid(launch->pid, NULL, 0);
+    g_array_unref(launch->inherited);
 }
 
 G_NORETURN static void be_program(const struct launch *launch, int socket,
@@ -32,7 +38,9 @@ G_NORETURN static void be_program(const struct launch *launch, int socket,
     if (read(socket, &go, sizeof go) != sizeof go)
         _exit(1);
     if (failure == 0) {
-        setrlimit(RLIMIT_NOFILE, &launch->file_limit);
+        if (!caller->lost_limit[RLIMIT_NOFILE])
+            setrlimit(RLIMIT_NOFILE, &launch->file_limit);
+        caller_restore_limits(caller);
         signals_restore(signals);
         execvp(launch->command[0], launch->command);
         failure = errno;
@@ -60,19 +68,9 @@ bool launch_fork(struct launch *launch, const struct caller *caller, const struc
     return true;
 }
 
-/* The other end of a pipe must see it close when the program closes it. */
-static void let_go_of_streams(void)
+bool launch_release(struct launch *launch, int kept_fd, GError **error)
 {
-    AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
-    if (null >= 0) {
-        dup2(null, STDIN_FILENO);
-        dup2(null, STDOUT_FILENO);
-    }
-}
-
-bool launch_release(struct launch *launch, GError **error)
-{
-    let_go_of_streams();
+    descriptors_let_go(launch->inherited, kept_fd);
     char go = 0;
     send(launch->socket, &go, sizeof go, MSG_NOSIGNAL);
     int failure = 0;

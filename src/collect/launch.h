@@ -17,21 +17,25 @@ enum launch_error {
 
 struct launch {
     char *const *command;
+    GArray *inherited;        /* descriptors */
     struct rlimit file_limit; /* the original one */
     pid_t pid;                /* 0 before launch_fork, and again once it has been waited for */
     int socket;
     int wait_status;
 };
 
-/* Also raises the recorder's own limit on open files. */
+/* Call it before opening any file. */
 void launch_init(struct launch *launch, char *const *command);
 /* Ends a child that was never released; one that was runs on. */
 void launch_deinit(struct launch *launch);
 
+/* Raises the recorder's own limit on open files. Call it before launch_fork. */
+void launch_raise_file_limit(struct launch *launch);
 /* Makes the process, which then waits. */
 bool launch_fork(struct launch *launch, const struct caller *caller, const struct signals *signals,
                  GError **error);
-/* Lets it run the command, and returns when exec has succeeded or failed. */
-bool launch_release(struct launch *launch, GError **error);
+/* Lets it run the command, and returns when exec has succeeded or failed. Of the inherited
+ * descriptors the recorder keeps only standard error and `kept_fd`, which may be -1. */
+bool launch_release(struct launch *launch, int kept_fd, GError **error);
 /* Whether the program has ended; `wait_status` is then set. */
 bool launch_has_ended(struct launch *launch);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -32,6 +33,27 @@ static int open_next_free(struct output_file *file, const char *program)
     }
 }
 
+/* The descriptor that `path` begins with, or -1. `is_all` says that nothing follows it. */
+static int find_named_fd(const char *path, bool *is_all)
+{
+    static const char *const streams[] = {"/dev/stdin", "/dev/stdout", "/dev/stderr"};
+    static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        *is_all = strcmp(path, streams[fd]) == 0;
+        if (*is_all)
+            return fd;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
+        if (!g_str_has_prefix(path, folders[i]))
+            continue;
+        char *rest = NULL;
+        int fd = (int)strtol(path + strlen(folders[i]), &rest, 10);
+        *is_all = !*rest;
+        return fd;
+    }
+    return -1;
+}
+
 static int open_named(struct output_file *file, const char *path)
 {
     file->path = g_strdup(path);
@@ -39,9 +61,16 @@ static int open_named(struct output_file *file, const char *path)
     bool exists = stat(path, &status) == 0;
     if (!exists && (errno != ENOENT || !*path))
         return -1;
-    if (exists && !S_ISREG(status.st_mode)) {
-        file->is_regular = false;
-        return open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+    bool is_descriptor = false;
+    file->named_fd = find_named_fd(path, &is_descriptor);
+    /* What Weft opened for itself closes on exec, and is not the user's to name. */
+    if (file->named_fd >= 0 && fcntl(file->named_fd, F_GETFD) != 0) {
+        errno = EBADF;
+        return -1;
+    }
+    if (is_descriptor || (exists && !S_ISREG(status.st_mode))) {
+        file->can_be_read = exists && S_ISREG(status.st_mode) && file->named_fd > STDERR_FILENO;
+        return open(path, O_WRONLY | O_TRUNC | O_CLOEXEC | O_NOCTTY);
     }
     g_autofree char *directory = g_path_get_dirname(path);
     g_autofree char *temporary = g_build_filename(directory, ".weft-XXXXXX", NULL);
@@ -54,7 +83,7 @@ static int open_named(struct output_file *file, const char *path)
 int output_file_open(struct output_file *file, const char *path, const char *program,
                      GError **error)
 {
-    *file = (struct output_file){.is_regular = true};
+    *file = (struct output_file){.named_fd = -1, .can_be_read = true};
     int fd = path ? open_named(file, path) : open_next_free(file, program);
     if (fd < 0)
         error_set_system(error, errno, "cannot write %s", file->path);

@@ -8,7 +8,8 @@
 struct output_file {
     char *path;
     char *uncommitted_path; /* what to delete if the program never starts */
-    bool is_regular;        /* and so can be read back */
+    int named_fd;           /* N if the path needs it open, as /dev/fd/N does; else -1 */
+    bool can_be_read;       /* back, by its path */
 };
 
 /* Returns the descriptor, or -1. Without `path` it takes the next free PROGRAM.N.weft. */

@@ -105,6 +105,7 @@ static bool start(struct session *session, GError **error)
     const struct session_options *options = session->options;
     if (!signals_init(&session->signals, error) || !caller_init(&session->caller, error))
         return false;
+    launch_raise_file_limit(&session->launch);
     session->collector = kernel_collector_create(options->rate_hz, error);
     if (!session->collector ||
         !launch_fork(&session->launch, &session->caller, &session->signals, error))
@@ -123,7 +124,8 @@ static bool start(struct session *session, GError **error)
         return false;
     start_ingest(session);
     priority_preempt_on_wake();
-    return launch_release(&session->launch, error);
+    keeper_entrust(options->keeper, session->pid);
+    return launch_release(&session->launch, session->file.named_fd, error);
 }
 
 static void on_signal(struct session *session, int number)
@@ -252,7 +254,7 @@ static bool record(struct session *session, struct session_result *result, GErro
     }
     result->running_pid = result->end.reason >= END_DURATION ? session->pid : 0;
     result->path = g_strdup(session->file.path);
-    result->can_be_read = session->file.is_regular;
+    result->can_be_read = session->file.can_be_read;
     return true;
 }
 

@@ -1,6 +1,7 @@
 /* One recording of one launched program, from loading the collector to the file's last row. */
 #pragma once
 
+#include "collect/keeper.h"
 #include "collect/launch.h"
 #include "recording/records.h"
 
@@ -10,6 +11,7 @@ struct session_options {
     uint32_t rate_hz;        /* 0 for the default */
     uint64_t duration_ns;    /* 0 for no limit */
     bool use_debuginfod;
+    const struct keeper *keeper;
     void (*tell)(const char *message); /* of something that the user should know at once */
     void (*show_progress)(const char *step);
 };

@@ -49,7 +49,7 @@ static bool start_witness(struct signals *signals, GError **error)
 
 bool signals_init(struct signals *signals, GError **error)
 {
-    *signals = (struct signals){.fd = -1, .witness_socket = -1};
+    *signals = SIGNALS_UNWATCHED;
     /* With SIGCHLD ignored, the program's exit status would be thrown away. */
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &signals->original_child_action);
 
@@ -87,6 +87,13 @@ void signals_restore(const struct signals *signals)
 {
     sigaction(SIGCHLD, &signals->original_child_action, NULL);
     sigprocmask(SIG_SETMASK, &signals->original_mask, NULL);
+}
+
+void signals_disown(struct signals *signals)
+{
+    signals->witness = 0;
+    signals_deinit(signals);
+    signals_restore(signals);
 }
 
 static bool group_got(const struct signals *signals, int number)

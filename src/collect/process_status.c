@@ -1,0 +1,65 @@
+#include "collect/process_status.h"
+
+#include <stdlib.h>
+
+/* /proc/PID/limits has a heading, then a line for each resource in the order of their numbers. */
+enum {
+    SOFT_LIMIT_COLUMN = 26,
+    HARD_LIMIT_COLUMN = 47,
+};
+
+char *process_read_file(pid_t pid, const char *name, gsize *size)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+    char *contents = NULL;
+    return g_file_get_contents(path, &contents, size, NULL) ? contents : NULL;
+}
+
+bool process_is_sudo(pid_t pid)
+{
+    g_autofree char *name = process_read_file(pid, "comm", NULL);
+    return g_strcmp0(name, "sudo\n") == 0;
+}
+
+static long status_number(pid_t pid, const char *label, int base)
+{
+    g_autofree char *status = process_read_file(pid, "status", NULL);
+    const char *line = status ? strstr(status, label) : NULL;
+    return line ? strtol(line + strlen(label), NULL, base) : -1;
+}
+
+pid_t process_parent(pid_t pid)
+{
+    return (pid_t)status_number(pid, "\nPPid:", 10);
+}
+
+long process_real_uid(pid_t pid)
+{
+    return status_number(pid, "\nUid:", 10);
+}
+
+int process_umask(pid_t pid)
+{
+    return (int)status_number(pid, "\nUmask:", 8);
+}
+
+static rlim_t parse_limit(const char *text)
+{
+    return g_str_has_prefix(text, "unlimited") ? RLIM_INFINITY : strtoull(text, NULL, 10);
+}
+
+bool process_limits(pid_t pid, struct rlimit limits[RLIM_NLIMITS])
+{
+    g_autofree char *table = process_read_file(pid, "limits", NULL);
+    g_auto(GStrv) lines = g_strsplit(table ? table : "", "\n", -1);
+    if (g_strv_length(lines) <= RLIM_NLIMITS)
+        return false;
+    for (int resource = 0; resource < RLIM_NLIMITS; resource++) {
+        const char *line = lines[resource + 1];
+        if (strlen(line) <= HARD_LIMIT_COLUMN)
+            return false;
+        limits[resource].rlim_cur = parse_limit(line + SOFT_LIMIT_COLUMN);
+        limits[resource].rlim_max = parse_limit(line + HARD_LIMIT_COLUMN);
+    }
+    return true;
+}

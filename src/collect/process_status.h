@@ -1,0 +1,17 @@
+/* What /proc says about another process. It may be gone, so every answer has a value for that. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <sys/resource.h>
+#include <sys/types.h>
+
+/* NULL when it cannot be read. `size` may be NULL. */
+char *process_read_file(pid_t pid, const char *name, gsize *size);
+bool process_is_sudo(pid_t pid);
+/* Each of these is -1 when unknown. */
+pid_t process_parent(pid_t pid);
+long process_real_uid(pid_t pid);
+int process_umask(pid_t pid);
+/* Unlike prlimit, this needs no capability. */
+bool process_limits(pid_t pid, struct rlimit limits[RLIM_NLIMITS]);
