@@ -33,7 +33,13 @@ static const char *const runtime_modules[] = {
 };
 
 static const char *const system_files[] = {
-    "/usr/include/*", "/usr/lib/gcc/*", "/usr/lib/llvm*", "/usr/lib/clang/*", "/rustc/*", NULL,
+    "/usr/include/*",
+    "/usr/lib/gcc/*",
+    "/usr/lib/llvm*",
+    "/usr/lib/clang/*",
+    "/rustc/*",
+    "/rust/deps/*",
+    NULL,
 };
 
 /* Wherever a toolchain is installed, these are part of its paths. */
@@ -56,6 +62,8 @@ static const char *const system_functions[] = {
     "<core::*",
     "alloc::*",
     "<alloc::*",
+    "hashbrown::*",
+    "<hashbrown::*",
     "clone",
     "clone3",
     "start_thread",

@@ -42,6 +42,8 @@ static void system_code_is_recognised_inside_a_program(void **state G_GNUC_UNUSE
     assert_int_equal(origin_of_module("libgomp.so.1"), ORIGIN_RUNTIME);
     assert_int_equal(origin_of_function("lock", "/opt/gcc/include/c++/14/mutex"), ORIGIN_SYSTEM);
     assert_int_equal(origin_of_function("park", "/rustc/0123/library/std/lib.rs"), ORIGIN_SYSTEM);
+    assert_int_equal(origin_of_function("find", "/rust/deps/hashbrown/map.rs"), ORIGIN_SYSTEM);
+    assert_int_equal(origin_of_function("hashbrown::map::HashMap::insert", ""), ORIGIN_SYSTEM);
     assert_int_equal(origin_of_function("read", ""), ORIGIN_SYSTEM);
     assert_int_equal(origin_of_function("read", "/src/parser.c"), ORIGIN_USER);
     assert_int_equal(origin_of_function("reader", ""), ORIGIN_USER);
