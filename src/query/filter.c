@@ -34,7 +34,9 @@ static bool is_same_name(const char *pattern, const char *name)
 
 static bool fits_glob(const char *pattern, const char *name)
 {
-    return fnmatch(pattern, name, FNM_NOESCAPE) == 0;
+    g_autofree char *printed = strchr(pattern, '\\') ? text_printable(name) : NULL;
+    return fnmatch(pattern, name, FNM_NOESCAPE) == 0 ||
+           (printed && fnmatch(pattern, printed, FNM_NOESCAPE) == 0);
 }
 
 /* A label has more in it than the name, such as a caller, which a glob must not match by chance. */

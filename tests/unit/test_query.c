@@ -210,6 +210,12 @@ static void wrong_requests_list_the_choices(void **state G_GNUC_UNUSED)
     }
 }
 
+static void a_glob_accepts_escapes(void **state G_GNUC_UNUSED)
+{
+    draw_stacks("a\nb1", "a\nb2", "anb", "main");
+    assert_int_equal(filtered_ns(LIST("function=a\\nb*")), ms(70));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -222,6 +228,7 @@ int main(void)
         SKETCH_TEST(a_recording_cannot_show_a_file_that_it_never_read),
         SKETCH_TEST(instructions_have_costs_lines_and_targets),
         SKETCH_TEST(wrong_requests_list_the_choices),
+        SKETCH_TEST(a_glob_accepts_escapes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
