@@ -11,6 +11,11 @@ struct cost {
     uint64_t total_ns;
     uint64_t samples;
     const struct sample *last_sample; /* so that recursion counts once */
+    /* Several functions can have code in one line: a template's instances, or a lambda and the
+     * function around it. */
+    const struct function *first_function;
+    bool has_several_functions;
+    bool has_several_names; /* plain ones */
 };
 
 static struct cost *find_cost(GArray *costs, uint32_t row)
@@ -34,6 +39,37 @@ static void vote_for_user_function(struct ballot *ballot, const struct code *cod
     const struct frame *frame = stack_user_frame(code, sample->stack);
     if (frame && frame->function->origin > MAX(leaf->function->origin, ORIGIN_SYSTEM))
         ballot_vote(ballot, row, frame->function->id, sample->cpu_ns, frame->function);
+}
+
+/* A row has two contests: one by self time and, for when it has none, one by its callees' time. */
+static uint32_t line_contest(uint32_t row, bool is_self)
+{
+    return row * 2 + is_self;
+}
+
+static void note_line_function(struct cost *cost, const struct function *function)
+{
+    if (!cost->first_function)
+        cost->first_function = function;
+    cost->has_several_functions |= function != cost->first_function;
+    cost->has_several_names |= function->plain != cost->first_function->plain;
+}
+
+/* A line that several functions share gets their common plain name, or else the costliest. */
+static void write_line_function(struct result_table *table, uint32_t row, const struct cost *cost,
+                                const struct ballot *ballot)
+{
+    if (!cost->has_several_functions)
+        return;
+    const struct frame *frame = ballot_winner(ballot, line_contest(row, true));
+    frame = frame ? frame : ballot_winner(ballot, line_contest(row, false));
+    key_write(KEY_LINE, &(struct subject){.frame = frame}, table, row);
+    if (cost->has_several_names)
+        return;
+    struct function *common = table_own(table, g_memdup2(frame->function, sizeof *common));
+    common->name = common->plain;
+    common->label = common->plain;
+    table_set_function(table, row, COLUMN_FUNCTION, common);
 }
 
 static void write_cost(struct result_table *table, uint32_t row, const struct cost *cost)
@@ -63,7 +99,9 @@ static bool fill_hotspots(const struct run *run, GError **error G_GNUC_UNUSED)
     const struct profile *profile = run->profile;
     struct grouping grouping = {run->request->keys, run->table};
     bool is_by_code = key_set_within(&grouping.keys, DOMAIN_CODE).count > 0;
+    bool is_by_line = key_set_has(&grouping.keys, KEY_LINE);
     struct ballot user_functions = {0};
+    struct ballot line_functions = {0};
     g_autoptr(GArray) costs = g_array_new(false, true, sizeof(struct cost));
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     uint64_t whole_ns = 0;
@@ -82,6 +120,11 @@ static bool fill_hotspots(const struct run *run, GError **error G_GNUC_UNUSED)
                 add_self(cost, sample);
             if (depth == 0 && is_by_code)
                 vote_for_user_function(&user_functions, &profile->code, row, sample, subject.frame);
+            if (is_by_line) {
+                note_line_function(cost, subject.frame->function);
+                ballot_vote(&line_functions, line_contest(row, depth == 0),
+                            subject.frame->function->id, sample->cpu_ns, subject.frame);
+            }
             if (cost->last_sample != sample)
                 cost->total_ns += sample->cpu_ns;
             cost->last_sample = sample;
@@ -91,10 +134,12 @@ static bool fill_hotspots(const struct run *run, GError **error G_GNUC_UNUSED)
     for (uint32_t row = 0; row < costs->len; row++) {
         write_cost(run->table, row, find_cost(costs, row));
         write_user_function(run->table, row, &user_functions);
+        write_line_function(run->table, row, find_cost(costs, row), &line_functions);
     }
     table_set_shares(run->table, COLUMN_SELF_SHARE, COLUMN_SELF, whole_ns);
     table_sort(run->table, COLUMN_TOTAL); /* the order among equal self times */
     ballot_deinit(&user_functions);
+    ballot_deinit(&line_functions);
     grouping_deinit(&grouping);
     return true;
 }

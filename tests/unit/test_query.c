@@ -216,6 +216,17 @@ static void a_glob_accepts_escapes(void **state G_GNUC_UNUSED)
     assert_int_equal(filtered_ns(LIST("function=a\\nb*")), ms(70));
 }
 
+static void a_shared_line_names_a_true_function(void **state G_GNUC_UNUSED)
+{
+    draw_stacks("outer#7 > sum<int>#5", "outer#7 > sum<long>#5", "outer#7 > lambda#7", "outer#7");
+    ASK("hotspots", .by = "line");
+    assert_int_equal(row_count(), 2);
+    assert_ms(row_with(COLUMN_FUNCTION, "sum"), COLUMN_SELF, 70);
+    assert_ms(row_with(COLUMN_FUNCTION, "lambda"), COLUMN_SELF, 30);
+    ASK("hotspots", .by = "line,function");
+    assert_ms(row_with(COLUMN_FUNCTION, "sum<long>"), COLUMN_SELF, 30);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -229,6 +240,7 @@ int main(void)
         SKETCH_TEST(instructions_have_costs_lines_and_targets),
         SKETCH_TEST(wrong_requests_list_the_choices),
         SKETCH_TEST(a_glob_accepts_escapes),
+        SKETCH_TEST(a_shared_line_names_a_true_function),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
