@@ -33,6 +33,7 @@ struct pool {
     const char *name;
     const char *stem;               /* the name less digits */
     const struct function *routine; /* NULL for a main thread, and when unknown */
+    const char *routine_name;       /* for a closure's starter, that of the closure; may be NULL */
 };
 
 struct thread {

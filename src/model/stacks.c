@@ -37,21 +37,35 @@ const struct frame *stack_user_frame(const struct code *code, uint32_t stack)
     return best;
 }
 
-const struct function *stack_start_routine(const struct code *code, uint32_t stack)
+static bool starts_closure(const struct function *function)
 {
+    g_autofree char *closure = NULL;
+    return origin_starts_closure(function->name, &closure);
+}
+
+struct thread_start stack_thread_start(const struct code *code, uint32_t stack)
+{
+    struct thread_start start = {0};
     if (code_stack(code, stack)->root != STACK_WHOLE)
-        return NULL;
+        return start;
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     stack_expand(code, stack, STACK_NONE, frames);
-    for (uint32_t depth = 0; depth < frames->len; depth++) {
+    for (uint32_t depth = 0; depth < frames->len && !start.outermost; depth++) {
         const struct frame *frame = g_ptr_array_index(frames, frames->len - 1 - depth);
+        const struct function *function = frame->function;
         /* In a static, stripped program only their place gives libc's frames away. */
-        if (depth == 0 && frame->function->origin == ORIGIN_USER && !frame->function->has_symbol)
+        if (depth == 0 && function->origin == ORIGIN_USER && !function->has_symbol) {
             depth += LIBC_START_FRAMES - 1;
-        else if (frame->function->origin > ORIGIN_SYSTEM)
-            return frame->function;
+        } else if (function->origin > ORIGIN_SYSTEM) {
+            start.outermost = function;
+        } else if (!start.is_closure && starts_closure(function)) {
+            /* With debug information the closure is a frame, even if it was inlined. */
+            start.routine = *function->file ? NULL : function;
+            start.is_closure = true;
+        }
     }
-    return NULL;
+    start.routine = start.routine ? start.routine : start.outermost;
+    return start;
 }
 
 void stack_label_unnamed(struct code *code, uint64_t *weights)

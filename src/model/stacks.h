@@ -12,8 +12,15 @@ void stack_expand(const struct code *code, uint32_t stack, uint32_t kernel_stack
  * there is none, the innermost of those that come closest. NULL for an empty stack. */
 const struct frame *stack_user_frame(const struct code *code, uint32_t stack);
 
-/* The function that the thread was started with, or NULL if this stack does not show it. */
-const struct function *stack_start_routine(const struct code *code, uint32_t stack);
+/* How a thread began. What the stack does not show is NULL. */
+struct thread_start {
+    /* The function that it was started with or, where that cannot be seen for lack of debug
+     * information, the starter that was compiled for it. */
+    const struct function *routine;
+    const struct function *outermost; /* past the system's start-up code */
+    bool is_closure;                  /* so the place that created it starts nothing else */
+};
+struct thread_start stack_thread_start(const struct code *code, uint32_t stack);
 
 /* Labels each function that has no symbol with its commonest nearest named caller. `weights` has
  * one for each stack, and is used up. */

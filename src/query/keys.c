@@ -136,8 +136,8 @@ static void add_thread_names(GPtrArray *names, enum key key, const struct usage 
     } else {
         g_ptr_array_add(names, g_strdup(thread->pool->label));
         g_ptr_array_add(names, g_strdup(thread->pool->name));
-        if (thread->pool->routine)
-            g_ptr_array_add(names, g_strdup(thread->pool->routine->plain));
+        if (thread->pool->routine_name)
+            g_ptr_array_add(names, g_strdup(thread->pool->routine_name));
     }
 }
 

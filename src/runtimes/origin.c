@@ -1,7 +1,6 @@
 #include "runtimes/origin.h"
 
 #include <glib.h>
-#include <stdbool.h>
 #include <string.h>
 
 /* Each table ends in NULL. An entry that ends in '*' is a prefix. */
@@ -158,6 +157,14 @@ static const char *const system_functions[] = {
     NULL,
 };
 
+/* libstdc++'s for std::thread, std::jthread and std::async, then libc++'s. */
+static const char *const cpp_thread_starters[] = {
+    "std::thread::_State_impl<*",
+    "std::__future_base::_Async_state_impl<*",
+    "std::__1::__thread_proxy<*",
+    NULL,
+};
+
 static bool is_listed(const char *const *table, const char *name)
 {
     for (; *table; table++) {
@@ -193,4 +200,50 @@ enum origin origin_of_function(const char *name, const char *file)
         return ORIGIN_SYSTEM;
     bool is_system = *file ? is_system_file(file) : is_listed(system_functions, name);
     return is_system ? ORIGIN_SYSTEM : ORIGIN_USER;
+}
+
+/* The length of the template argument that begins at `text`. */
+static size_t argument_length(const char *text)
+{
+    size_t length = 0;
+    for (size_t depth = 0; text[length] && (depth || !strchr(",>", text[length])); length++) {
+        if (strchr("<({", text[length]))
+            depth++;
+        else if (depth && strchr(">)}", text[length]))
+            depth--;
+    }
+    return length;
+}
+
+/* A C++ starter keeps what it calls first in a tuple; libc++ puts a pointer of its own before. */
+static char *find_callable_type(const char *starter)
+{
+    const char *type = strstr(starter, "::tuple<");
+    if (!type)
+        return NULL;
+    type += strlen("::tuple<");
+    if (g_str_has_prefix(type, "std::__1::unique_ptr<")) {
+        type += argument_length(type);
+        type += strspn(type, ", ");
+    }
+    return g_strchomp(g_strndup(type, argument_length(type)));
+}
+
+/* Pointers, as in "void (*)(int)", and wrappers such as std::function can hold any routine. */
+static bool is_closure_type(const char *type)
+{
+    if (g_str_has_prefix(type, "std::") && !g_str_has_suffix(type, "}"))
+        return false;
+    return g_str_has_suffix(type, "}") || g_str_has_suffix(type, ">") || !strstr(type, "*)");
+}
+
+bool origin_starts_closure(const char *name, char **closure)
+{
+    if (g_str_has_prefix(name, "std::") && strstr(name, "::__rust_begin_short_backtrace"))
+        return true;
+    g_autofree char *type = is_listed(cpp_thread_starters, name) ? find_callable_type(name) : NULL;
+    if (!type || !*type || !is_closure_type(type))
+        return false;
+    *closure = g_steal_pointer(&type);
+    return true;
 }

@@ -334,6 +334,40 @@ static void an_object_has_its_costliest_site_and_no_bystander(void **state G_GNU
     assert_number(0, COLUMN_WAKER_LINE, 9);
 }
 
+static void a_closure_without_debug_information_is_one_pool(void **state G_GNUC_UNUSED)
+{
+    /* Functions marked as libc's have no file, as if they had been built without -g. */
+#define STARTER(type)                                                                              \
+    "c std::thread::_State_impl<std::thread::_Invoker<std::tuple<" type ">>>::_M_run"
+    const struct {
+        const char *creator, *path, *pool;
+        uint32_t size;
+    } cases[] = {
+        {"loop", STARTER("main::{lambda()@1}") " > a", "demo/main::{lambda@1}", 3},
+        {"loop", STARTER("main::{lambda()@1}") " > b", "demo/main::{lambda@1}", 3},
+        {"loop", "tail_called", "demo/main::{lambda@1}", 3},
+        {"other", STARTER("Job<int>, long") " > a", "demo/Job", 1},
+        {"table", STARTER("void (*)(int), int") " > first", "demo/first", 1},
+        {"table", STARTER("void (*)(int), int") " > second", "demo/second", 1},
+        {"wrap", STARTER("std::function<void ()> ") " > third", "demo/third", 1},
+        {"rust", "c std::sys::backtrace::__rust_begin_short_backtrace > a", "demo/{{closure}}", 2},
+        {"rust", "c std::sys::backtrace::__rust_begin_short_backtrace > b", "demo/{{closure}}", 2},
+    };
+    sketch_begin();
+    uint32_t parent = thread_in("demo", THREAD_RUNNING);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        uint32_t thread = declare_thread("demo", 0);
+        EVENT(0, .kind = EVENT_START, .thread = thread, .other = parent,
+              .stack = stack(cases[i].creator));
+        EVENT(0, .kind = EVENT_RUN, .thread = thread);
+        samples(0, thread, stack_under(stack("c clone3"), cases[i].path), 1);
+    }
+    sketch_end(1);
+    ASK("threads", .by = "pool");
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        assert_number(row_with(COLUMN_POOL, cases[i].pool), COLUMN_THREADS, cases[i].size);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -350,6 +384,7 @@ int main(void)
         SKETCH_TEST(pools_look_past_start_up_code),
         SKETCH_TEST(a_wait_is_told_by_call_file_and_kernel_stack),
         SKETCH_TEST(an_object_has_its_costliest_site_and_no_bystander),
+        SKETCH_TEST(a_closure_without_debug_information_is_one_pool),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
