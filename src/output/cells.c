@@ -4,7 +4,9 @@
 #include <math.h>
 
 #include "model/names.h"
+#include "model/stacks.h"
 #include "output/figures.h"
+#include "query/keys.h"
 
 #define TAB_WIDTH 4
 /* With less room than this, too little of a name is left to recognise. */
@@ -123,8 +125,48 @@ static char *format_file(const struct screen *screen, const char *path, uint64_t
     return fit(screen, text, width, CUT_START);
 }
 
-static char *format_stack(const struct screen *screen, const struct result_table *table,
-                          const struct cell *cell, uint32_t width)
+/* The frames that a person needs, innermost first: from the user's frame to the thread's routine.
+ */
+static GPtrArray *telling_frames(const struct code *code, uint32_t stack)
+{
+    GPtrArray *frames = g_ptr_array_new();
+    stack_expand(code, stack, STACK_NONE, frames);
+    const struct frame *user = stack_user_frame(code, stack);
+    guint inner = 0;
+    if (!user || user->function->origin <= ORIGIN_SYSTEM || !g_ptr_array_find(frames, user, &inner))
+        return frames;
+    g_ptr_array_remove_range(frames, 0, inner);
+    while (((const struct frame *)frames->pdata[frames->len - 1])->function->origin ==
+           ORIGIN_SYSTEM)
+        g_ptr_array_set_size(frames, (int)frames->len - 1);
+    return frames;
+}
+
+static char *join_frames(const GPtrArray *frames, bool has_scopes)
+{
+    GString *text = g_string_new(NULL);
+    for (uint32_t i = frames->len; i-- > 0;) {
+        const char *name = ((const struct frame *)frames->pdata[i])->function->plain;
+        while (!has_scopes && name_without_scope(name))
+            name = name_without_scope(name);
+        g_string_append_printf(text, "%s%s", name, i ? " > " : "");
+    }
+    return g_string_free(text, false);
+}
+
+/* Scopes go first, then the outer frames. */
+static char *format_stack(const struct screen *screen, const struct code *code, uint32_t stack,
+                          uint32_t width)
+{
+    g_autoptr(GPtrArray) frames = telling_frames(code, stack);
+    g_autofree char *scoped = join_frames(frames, true);
+    g_autofree char *unscoped = join_frames(frames, false);
+    char *text = try_whole(screen, scoped, width);
+    return text ? text : fit(screen, unscoped, width, CUT_START);
+}
+
+static char *format_path(const struct screen *screen, const struct result_table *table,
+                         const struct cell *cell, uint32_t width)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     table_stack_names(table, cell, names);
@@ -164,6 +206,8 @@ char *cell_format(const struct screen *screen, const struct result_table *table,
                 g_strdup_printf("[%s]", table_cell(table, row, COLUMN_WAKER)->text);
             return fit(screen, waker, width, CUT_END);
         }
+        if (key_is_whole_file(table, column))
+            return fit(screen, NO_SOURCE, width, CUT_END);
         return g_strdup(unit <= UNIT_FLAG ? "-" : "");
     case CELL_NUMBER:
         return format_number(screen, unit, cell->number);
@@ -176,8 +220,10 @@ char *cell_format(const struct screen *screen, const struct result_table *table,
         return cell_format_function(screen, cell->function, width);
     case CELL_TEXT:
         break;
+    case CELL_STACK:
+        return format_stack(screen, table->code, (uint32_t)cell->number, width);
     default:
-        return format_stack(screen, table, cell, width);
+        return format_path(screen, table, cell, width);
     }
     if (unit == UNIT_CODE)
         return format_code(screen, cell->text, width);

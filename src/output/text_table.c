@@ -3,6 +3,7 @@
 #include "model/names.h"
 #include "output/cells.h"
 #include "output/figures.h"
+#include "query/keys.h"
 
 #define GAP_WIDTH 2
 #define BAR_WIDTH 8
@@ -108,6 +109,11 @@ static uint32_t measure(const struct layout *layout, enum column column, uint32_
 static bool says_nothing(const struct layout *layout, enum column column)
 {
     const struct result_table *table = layout->table;
+    if (key_is_whole_file(table, column))
+        return false;
+    /* A stack ends in the row's function. */
+    if (column == COLUMN_FUNCTION && column_set_has(&layout->shown, COLUMN_STACK))
+        return true;
     bool hides_same_total =
         layout->is_listing || (table->slots[COLUMN_SELF_SHARE] && !table->slots[COLUMN_FUNCTION]);
     bool hides_zero = column == COLUMN_UNKNOWN || column == COLUMN_OPEN_COUNT ||

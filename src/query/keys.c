@@ -170,7 +170,7 @@ char *key_label(enum key key, const struct subject *subject)
     case KEY_FUNCTION:
         return g_strdup(frame->function->label);
     case KEY_FILE:
-        return g_strdup(*frame->file ? frame->file : "[no source]");
+        return g_strdup(*frame->file ? frame->file : NO_SOURCE);
     case KEY_MODULE:
         return g_strdup(frame->function->module->name);
     case KEY_THREAD:
@@ -236,6 +236,11 @@ void key_write(enum key key, const struct subject *subject, struct result_table 
     } else if (subject->frame) {
         write_code(key, subject->frame, table, row);
     }
+}
+
+bool key_is_whole_file(const struct result_table *table, enum column column)
+{
+    return column == COLUMN_FILE && !table->slots[COLUMN_LINE];
 }
 
 void grouping_deinit(struct grouping *grouping)

@@ -4,6 +4,9 @@
 #include "model/profile.h"
 #include "query/table.h"
 
+/* What the code without a source file is called. */
+#define NO_SOURCE "[no source]"
+
 enum key {
     KEY_FUNCTION,
     KEY_LINE,
@@ -63,6 +66,9 @@ char *key_label(enum key key, const struct subject *subject);
 /* Fills the key's columns. */
 void key_write(enum key key, const struct subject *subject, struct result_table *table,
                uint32_t row);
+
+/* Whether `column` holds the key `file`, where a null is a row's name and not a missing detail. */
+bool key_is_whole_file(const struct result_table *table, enum column column);
 
 /* Gives each combination of the keys' values a row of a table that has no others. */
 struct grouping {

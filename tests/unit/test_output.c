@@ -192,6 +192,25 @@ static void a_very_deep_tree_needs_no_deep_calls(void **state G_GNUC_UNUSED)
     assert_non_null(strstr(text, " spin\n"));
 }
 
+static void a_stack_ends_at_the_users_frame(void **state G_GNUC_UNUSED)
+{
+    draw_server();
+    ASK("waits", .by = "stack");
+    g_autofree char *text = capture_text(100, true, "");
+    assert_non_null(strstr(text, "  serve > parse  "));
+    assert_null(strstr(text, "pthread_join"));
+    g_autofree char *csv = capture(output_csv);
+    assert_non_null(strstr(csv, "clone3;start_thread;serve;parse;lock"));
+}
+
+static void code_without_a_file_has_a_name(void **state G_GNUC_UNUSED)
+{
+    draw_server();
+    ASK("hotspots", .by = "file");
+    g_autofree char *text = capture_text(100, true, "");
+    assert_non_null(strstr(text, "  [no source]\n"));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -201,6 +220,8 @@ int main(void)
         SKETCH_TEST(json_keeps_names_and_nulls),
         SKETCH_TEST(csv_is_quoted_and_defused),
         SKETCH_TEST(a_very_deep_tree_needs_no_deep_calls),
+        SKETCH_TEST(a_stack_ends_at_the_users_frame),
+        SKETCH_TEST(code_without_a_file_has_a_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
