@@ -302,6 +302,37 @@ void code_read(struct code *code, const struct recording_chunk *chunk)
     }
 }
 
+char *code_distinct_label(const struct function *function)
+{
+    if (!function->distinction)
+        return g_strdup(function->label);
+    return g_strdup_printf("%s (%s)", function->label, function->distinction);
+}
+
+static void distinguish(struct code *code, struct function *function)
+{
+    if (*function->file)
+        function->distinction =
+            code_intern_printf(code, "%s:%u", name_of_file(function->file), function->line);
+}
+
+static void distinguish_namesakes(struct code *code)
+{
+    struct pair_map firsts = {0}; /* of module and name: a function's id, plus one */
+    for (uint32_t id = 0; id < code->functions->len; id++) {
+        struct function *function = g_ptr_array_index(code->functions, id);
+        uintptr_t module = (uintptr_t)function->module;
+        uint64_t first = pair_map_get(&firsts, module, (uintptr_t)function->name);
+        if (first) {
+            distinguish(code, g_ptr_array_index(code->functions, first - 1));
+            distinguish(code, function);
+        } else {
+            pair_map_set(&firsts, module, (uintptr_t)function->name, id + 1);
+        }
+    }
+    pair_map_deinit(&firsts);
+}
+
 void code_finish(struct code *code)
 {
     for (uint32_t id = 1; id < code->locations->len; id++) {
@@ -310,6 +341,7 @@ void code_finish(struct code *code)
             add_frame(code, id, intern_unnamed(code, location->module, location->address, 0), "",
                       0);
     }
+    distinguish_namesakes(code);
     pair_map_deinit(&code->location_by_address);
     pair_map_deinit(&code->stack_by_caller);
 }

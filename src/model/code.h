@@ -31,6 +31,8 @@ struct function {
     const char *plain; /* without parameters and template arguments, or the range's end */
     const char *label; /* the name and, without a symbol, "(under CALLER)" */
     const struct function *named_caller; /* that caller, or NULL */
+    /* If another in its module has the same name, what tells them apart: "parse.c:12". */
+    const char *distinction;
     bool has_symbol;
     enum origin origin;
     const char *file; /* of its definition */
@@ -102,6 +104,9 @@ const char *code_intern_printf(struct code *code, const char *format, ...) G_GNU
 void code_read(struct code *code, const struct recording_chunk *chunk);
 /* Ends the reading. Frames do not move after this. */
 void code_finish(struct code *code);
+
+/* Its label and any distinction: "parse (parse.c:12)". Free it with g_free. */
+char *code_distinct_label(const struct function *function);
 
 /* The function or stack that has `id` in the recording. */
 struct function *code_recorded_function(const struct code *code, uint32_t id);

@@ -41,8 +41,8 @@ static char *format_address(const struct screen *screen, const struct function *
     return g_strconcat(module, address, NULL);
 }
 
-char *cell_format_plain(const struct screen *screen, const struct function *function,
-                        uint32_t width)
+static char *format_plain_name(const struct screen *screen, const struct function *function,
+                               uint32_t width)
 {
     if (!function->has_symbol && function->address)
         return format_address(screen, function, width);
@@ -56,6 +56,20 @@ char *cell_format_plain(const struct screen *screen, const struct function *func
         name = shorter;
     }
     return fit(screen, name, width, shorter && strlen(shorter) < width ? CUT_START : CUT_MIDDLE);
+}
+
+char *cell_format_plain(const struct screen *screen, const struct function *function,
+                        uint32_t width)
+{
+    if (!function->distinction)
+        return format_plain_name(screen, function, width);
+    g_autofree char *distinction = screen_text(screen, function->distinction);
+    uint32_t used = text_width(distinction) + text_width(" ()");
+    g_autofree char *whole = format_plain_name(screen, function, ANY_WIDTH);
+    if (used + MIN(text_width(whole), LEAST_PARTNER_WIDTH) > width)
+        return format_plain_name(screen, function, width);
+    g_autofree char *name = format_plain_name(screen, function, width - used);
+    return g_strdup_printf("%s (%s)", name, distinction);
 }
 
 /* "NAME (WORDS OTHER)" or, if that leaves too little of either function, NULL. */
@@ -75,7 +89,8 @@ static char *try_pair(const struct screen *screen, const struct function *functi
 char *cell_format_function(const struct screen *screen, const struct function *function,
                            uint32_t width)
 {
-    char *text = try_whole(screen, function->label, width);
+    g_autofree char *label = code_distinct_label(function);
+    char *text = try_whole(screen, label, width);
     const struct function *caller = function->named_caller;
     /* That a function runs under start_thread is not worth room. */
     if (!text && caller && caller->origin > ORIGIN_SYSTEM) {

@@ -168,7 +168,7 @@ char *key_label(enum key key, const struct subject *subject)
         return g_strdup_printf("%s (%s:%u)", frame->function->plain, name_of_file(frame->file),
                                frame->line);
     case KEY_FUNCTION:
-        return g_strdup(frame->function->label);
+        return code_distinct_label(frame->function);
     case KEY_FILE:
         return g_strdup(*frame->file ? frame->file : NO_SOURCE);
     case KEY_MODULE:

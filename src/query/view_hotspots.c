@@ -69,6 +69,7 @@ static void write_line_function(struct result_table *table, uint32_t row, const 
     struct function *common = table_own(table, g_memdup2(frame->function, sizeof *common));
     common->name = common->plain;
     common->label = common->plain;
+    common->distinction = NULL;
     table_set_function(table, row, COLUMN_FUNCTION, common);
 }
 

@@ -211,6 +211,30 @@ static void code_without_a_file_has_a_name(void **state G_GNUC_UNUSED)
     assert_non_null(strstr(text, "  [no source]\n"));
 }
 
+static void namesakes_are_told_apart(void **state G_GNUC_UNUSED)
+{
+    sketch_begin();
+    uint32_t thread = thread_in("main", THREAD_RUNNING);
+    for (uint32_t id = 1; id <= 2; id++) {
+        ADD(TABLE_FUNCTIONS, function_record, id, MODULE_PROGRAM, "over", "src/a.cpp", id * 10);
+        ADD(TABLE_LOCATIONS, location_record, id, MODULE_PROGRAM, FRAME_NATIVE, id);
+        ADD(TABLE_SYMBOLS, symbol_record, id, id);
+        ADD(TABLE_STACKS, stack_record, STACK_FIRST_ID + id - 1, STACK_WHOLE, id);
+        samples(0, thread, STACK_FIRST_ID + id - 1, id * 10);
+    }
+    sketch_end(30);
+    for (const char *const *view = LIST("hotspots", "tree"); *view; view++) {
+        ASK(*view);
+        g_autofree char *text = capture_text(100, true, "");
+        assert_non_null(strstr(text, "over (a.cpp:10)"));
+        assert_non_null(strstr(text, "over (a.cpp:20)"));
+    }
+    ASK("hotspots", .filters = LIST("function=over (a.cpp:20)"));
+    assert_ms(row_with(COLUMN_FUNCTION, "over"), COLUMN_SELF, 20);
+    ASK("hotspots", .filters = LIST("function=over"));
+    assert_int_equal(row_count(), 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -222,6 +246,7 @@ int main(void)
         SKETCH_TEST(a_very_deep_tree_needs_no_deep_calls),
         SKETCH_TEST(a_stack_ends_at_the_users_frame),
         SKETCH_TEST(code_without_a_file_has_a_name),
+        SKETCH_TEST(namesakes_are_told_apart),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
