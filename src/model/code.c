@@ -8,8 +8,9 @@ struct cut_cause code_cut_cause(enum stack_root root)
 {
     static const struct cut_cause causes[STACK_FIRST_ID] = {
         [STACK_NO_UNWIND_INFO] = {"no unwind information",
-                                  "Build that code with -fasynchronous-unwind-tables, and give "
-                                  "assembly .cfi directives."},
+                                  "A coroutine's stack (makecontext) ends so and lacks nothing. "
+                                  "Other code needs -fasynchronous-unwind-tables, or .cfi "
+                                  "directives in assembly."},
         [STACK_BAD_UNWIND_INFO] = {"bad unwind information",
                                    "Check the .cfi directives of the outermost function."},
         [STACK_TOO_DEEP] = {"stack too deep",
