@@ -157,27 +157,37 @@ static GPtrArray *telling_frames(const struct code *code, uint32_t stack)
     return frames;
 }
 
-static char *join_frames(const GPtrArray *frames, bool has_scopes)
+/* What is left of a plain name with only its last `kept` scopes. */
+static const char *with_scopes(const char *name, uint32_t kept)
 {
-    GString *text = g_string_new(NULL);
-    for (uint32_t i = frames->len; i-- > 0;) {
-        const char *name = ((const struct frame *)frames->pdata[i])->function->plain;
-        while (!has_scopes && name_without_scope(name))
-            name = name_without_scope(name);
-        g_string_append_printf(text, "%s%s", name, i ? " > " : "");
-    }
-    return g_string_free(text, false);
+    uint32_t count = 0;
+    for (const char *rest = name; (rest = name_without_scope(rest));)
+        count++;
+    for (; count > kept; count--)
+        name = name_without_scope(name);
+    return name;
 }
 
-/* Scopes go first, then the outer frames. */
+/* As many of the inner frames as fit, and at least one. Only that one keeps its class. */
 static char *format_stack(const struct screen *screen, const struct code *code, uint32_t stack,
                           uint32_t width)
 {
     g_autoptr(GPtrArray) frames = telling_frames(code, stack);
-    g_autofree char *scoped = join_frames(frames, true);
-    g_autofree char *unscoped = join_frames(frames, false);
-    char *text = try_whole(screen, scoped, width);
-    return text ? text : fit(screen, unscoped, width, CUT_START);
+    g_autoptr(GString) text = g_string_new(NULL);
+    const char *ellipsis = screen_glyph(screen, "… > ", "... > ");
+    for (uint32_t i = 0; i < frames->len; i++) {
+        const struct frame *frame = frames->pdata[i];
+        g_autofree char *name = screen_text(screen, with_scopes(frame->function->plain, i == 0));
+        g_autofree char *longer = g_strconcat(name, i ? " > " : "", text->str, NULL);
+        if (i && text_width(longer) + (i + 1 < frames->len ? text_width(ellipsis) : 0) > width) {
+            if (text_width(text->str) + LEAST_PARTNER_WIDTH < width && text_width(longer) > width)
+                return screen_cut(screen, longer, width, CUT_START);
+            g_string_prepend(text, ellipsis);
+            break;
+        }
+        g_string_assign(text, longer);
+    }
+    return screen_cut(screen, text->str, width, CUT_START);
 }
 
 static char *format_path(const struct screen *screen, const struct result_table *table,

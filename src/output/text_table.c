@@ -12,6 +12,8 @@
 #define LEAST_NAME_WIDTH 6
 /* Code, and a tree's names with their guides, need more room to be read. */
 #define EASY_CODE_WIDTH 44
+/* A stack on one line needs about four frames to differ from its neighbours. */
+#define EASY_STACK_WIDTH 64
 /* A narrower screen has no room for bars. */
 #define BAR_SCREEN_WIDTH 90
 
@@ -158,9 +160,11 @@ static uint32_t total_width(const struct layout *layout)
 }
 
 /* The function of a row is its point, so it keeps twice as much as other names. */
-static uint32_t limit_of(enum column column, uint32_t name_width)
+static uint32_t limit_of(const struct layout *layout, enum column column, uint32_t name_width)
 {
     enum unit unit = column_infos[column].unit;
+    if (unit == UNIT_STACK && !layout->is_tree)
+        return name_width * EASY_STACK_WIDTH / EASY_NAME_WIDTH;
     if (unit == UNIT_CODE || unit == UNIT_STACK)
         return name_width * EASY_CODE_WIDTH / EASY_NAME_WIDTH;
     return column == COLUMN_FUNCTION ? name_width * 2 : name_width;
@@ -172,7 +176,7 @@ static bool try_width(struct layout *layout, uint32_t name_width)
     for (uint32_t i = 0; i < layout->shown.count; i++) {
         enum column column = layout->shown.items[i];
         if (is_elastic(column))
-            layout->widths[column] = measure(layout, column, limit_of(column, name_width));
+            layout->widths[column] = measure(layout, column, limit_of(layout, column, name_width));
     }
     return total_width(layout) <= layout->screen->width;
 }

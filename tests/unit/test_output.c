@@ -199,6 +199,8 @@ static void a_stack_ends_at_the_users_frame(void **state G_GNUC_UNUSED)
     g_autofree char *text = capture_text(100, true, "");
     assert_non_null(strstr(text, "  serve > parse  "));
     assert_null(strstr(text, "pthread_join"));
+    for (uint32_t width = 40; width < 100; width++)
+        check_is_plain_and_fits(width, false);
     g_autofree char *csv = capture(output_csv);
     assert_non_null(strstr(csv, "clone3;start_thread;serve;parse;lock"));
 }
