@@ -38,6 +38,8 @@ collect = declare_dependency(
     'collect',
     [
       'caller.c',
+      'descriptors.c',
+      'keeper.c',
       'kernel/collector.c',
       'kernel/decoder.c',
       'kernel/file_name.c',
@@ -45,6 +47,7 @@ collect = declare_dependency(
       'launch.c',
       'output_file.c',
       'priority.c',
+      'process_status.c',
       'session.c',
       'side_band.c',
       'signals.c',

@@ -4,7 +4,9 @@
 #include <math.h>
 
 #include "model/names.h"
+#include "model/stacks.h"
 #include "output/figures.h"
+#include "query/keys.h"
 
 #define TAB_WIDTH 4
 /* With less room than this, too little of a name is left to recognise. */
@@ -39,8 +41,8 @@ static char *format_address(const struct screen *screen, const struct function *
     return g_strconcat(module, address, NULL);
 }
 
-char *cell_format_plain(const struct screen *screen, const struct function *function,
-                        uint32_t width)
+static char *format_plain_name(const struct screen *screen, const struct function *function,
+                               uint32_t width)
 {
     if (!function->has_symbol && function->address)
         return format_address(screen, function, width);
@@ -54,6 +56,20 @@ char *cell_format_plain(const struct screen *screen, const struct function *func
         name = shorter;
     }
     return fit(screen, name, width, shorter && strlen(shorter) < width ? CUT_START : CUT_MIDDLE);
+}
+
+char *cell_format_plain(const struct screen *screen, const struct function *function,
+                        uint32_t width)
+{
+    if (!function->distinction)
+        return format_plain_name(screen, function, width);
+    g_autofree char *distinction = screen_text(screen, function->distinction);
+    uint32_t used = text_width(distinction) + text_width(" ()");
+    g_autofree char *whole = format_plain_name(screen, function, ANY_WIDTH);
+    if (used + MIN(text_width(whole), LEAST_PARTNER_WIDTH) > width)
+        return format_plain_name(screen, function, width);
+    g_autofree char *name = format_plain_name(screen, function, width - used);
+    return g_strdup_printf("%s (%s)", name, distinction);
 }
 
 /* "NAME (WORDS OTHER)" or, if that leaves too little of either function, NULL. */
@@ -73,7 +89,8 @@ static char *try_pair(const struct screen *screen, const struct function *functi
 char *cell_format_function(const struct screen *screen, const struct function *function,
                            uint32_t width)
 {
-    char *text = try_whole(screen, function->label, width);
+    g_autofree char *label = code_distinct_label(function);
+    char *text = try_whole(screen, label, width);
     const struct function *caller = function->named_caller;
     /* That a function runs under start_thread is not worth room. */
     if (!text && caller && caller->origin > ORIGIN_SYSTEM) {
@@ -123,8 +140,58 @@ static char *format_file(const struct screen *screen, const char *path, uint64_t
     return fit(screen, text, width, CUT_START);
 }
 
-static char *format_stack(const struct screen *screen, const struct result_table *table,
-                          const struct cell *cell, uint32_t width)
+/* The frames that a person needs, innermost first: from the user's frame to the thread's routine.
+ */
+static GPtrArray *telling_frames(const struct code *code, uint32_t stack)
+{
+    GPtrArray *frames = g_ptr_array_new();
+    stack_expand(code, stack, STACK_NONE, frames);
+    const struct frame *user = stack_user_frame(code, stack);
+    guint inner = 0;
+    if (!user || user->function->origin <= ORIGIN_SYSTEM || !g_ptr_array_find(frames, user, &inner))
+        return frames;
+    g_ptr_array_remove_range(frames, 0, inner);
+    while (((const struct frame *)frames->pdata[frames->len - 1])->function->origin ==
+           ORIGIN_SYSTEM)
+        g_ptr_array_set_size(frames, (int)frames->len - 1);
+    return frames;
+}
+
+/* What is left of a plain name with only its last `kept` scopes. */
+static const char *with_scopes(const char *name, uint32_t kept)
+{
+    uint32_t count = 0;
+    for (const char *rest = name; (rest = name_without_scope(rest));)
+        count++;
+    for (; count > kept; count--)
+        name = name_without_scope(name);
+    return name;
+}
+
+/* As many of the inner frames as fit, and at least one. Only that one keeps its class. */
+static char *format_stack(const struct screen *screen, const struct code *code, uint32_t stack,
+                          uint32_t width)
+{
+    g_autoptr(GPtrArray) frames = telling_frames(code, stack);
+    g_autoptr(GString) text = g_string_new(NULL);
+    const char *ellipsis = screen_glyph(screen, "… > ", "... > ");
+    for (uint32_t i = 0; i < frames->len; i++) {
+        const struct frame *frame = frames->pdata[i];
+        g_autofree char *name = screen_text(screen, with_scopes(frame->function->plain, i == 0));
+        g_autofree char *longer = g_strconcat(name, i ? " > " : "", text->str, NULL);
+        if (i && text_width(longer) + (i + 1 < frames->len ? text_width(ellipsis) : 0) > width) {
+            if (text_width(text->str) + LEAST_PARTNER_WIDTH < width && text_width(longer) > width)
+                return screen_cut(screen, longer, width, CUT_START);
+            g_string_prepend(text, ellipsis);
+            break;
+        }
+        g_string_assign(text, longer);
+    }
+    return screen_cut(screen, text->str, width, CUT_START);
+}
+
+static char *format_path(const struct screen *screen, const struct result_table *table,
+                         const struct cell *cell, uint32_t width)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     table_stack_names(table, cell, names);
@@ -164,6 +231,8 @@ char *cell_format(const struct screen *screen, const struct result_table *table,
                 g_strdup_printf("[%s]", table_cell(table, row, COLUMN_WAKER)->text);
             return fit(screen, waker, width, CUT_END);
         }
+        if (key_is_whole_file(table, column))
+            return fit(screen, NO_SOURCE, width, CUT_END);
         return g_strdup(unit <= UNIT_FLAG ? "-" : "");
     case CELL_NUMBER:
         return format_number(screen, unit, cell->number);
@@ -176,8 +245,10 @@ char *cell_format(const struct screen *screen, const struct result_table *table,
         return cell_format_function(screen, cell->function, width);
     case CELL_TEXT:
         break;
+    case CELL_STACK:
+        return format_stack(screen, table->code, (uint32_t)cell->number, width);
     default:
-        return format_stack(screen, table, cell, width);
+        return format_path(screen, table, cell, width);
     }
     if (unit == UNIT_CODE)
         return format_code(screen, cell->text, width);

@@ -136,8 +136,8 @@ static void add_thread_names(GPtrArray *names, enum key key, const struct usage 
     } else {
         g_ptr_array_add(names, g_strdup(thread->pool->label));
         g_ptr_array_add(names, g_strdup(thread->pool->name));
-        if (thread->pool->routine)
-            g_ptr_array_add(names, g_strdup(thread->pool->routine->plain));
+        if (thread->pool->routine_name)
+            g_ptr_array_add(names, g_strdup(thread->pool->routine_name));
     }
 }
 
@@ -168,9 +168,9 @@ char *key_label(enum key key, const struct subject *subject)
         return g_strdup_printf("%s (%s:%u)", frame->function->plain, name_of_file(frame->file),
                                frame->line);
     case KEY_FUNCTION:
-        return g_strdup(frame->function->label);
+        return code_distinct_label(frame->function);
     case KEY_FILE:
-        return g_strdup(*frame->file ? frame->file : "[no source]");
+        return g_strdup(*frame->file ? frame->file : NO_SOURCE);
     case KEY_MODULE:
         return g_strdup(frame->function->module->name);
     case KEY_THREAD:
@@ -236,6 +236,11 @@ void key_write(enum key key, const struct subject *subject, struct result_table 
     } else if (subject->frame) {
         write_code(key, subject->frame, table, row);
     }
+}
+
+bool key_is_whole_file(const struct result_table *table, enum column column)
+{
+    return column == COLUMN_FILE && !table->slots[COLUMN_LINE];
 }
 
 void grouping_deinit(struct grouping *grouping)
