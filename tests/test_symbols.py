@@ -407,3 +407,15 @@ def test_silent_debuginfod_is_left_alone_or_given_up(profile, stripped, tmp_path
         assert select.select([listener], [], [], 0)[0]
     check_nameless(recording, stripped)
     assert "timed out" in warnings_of(recording)
+
+
+def test_namesakes_without_debug_information_stay_apart(record, tmp_path):
+    source = "symbols/namesakes.cpp"
+    flags = ["-g0", "-fno-ipa-icf"]
+    second = compile_to(tmp_path / "second.o", source, *flags, "-c", "-DSECOND", compiler="g++")
+    program = compile_to(tmp_path / "namesakes", source, *flags, second, compiler="g++")
+    recording = record(program, options=RATE)
+    names = [row["function"] for row in recording.rows("hotspots")]
+    assert [names.count(name) for name in ("helper", "over", "whole")] == [2, 2, 1]
+    text = recording.text("hotspots", "--limit", "all")
+    assert len(set(re.findall(r"helper \(0x\w+\)", text))) == 2

@@ -154,7 +154,8 @@ static void add_source(struct name_writer *names, const char *path, const struct
 
 static uint32_t intern_function(struct name_writer *names, struct function_record function)
 {
-    uint64_t numbers[] = {function.module, function.line, function.address, function.size};
+    uint64_t numbers[] = {function.module, function.line, function.address, function.size,
+                          function.identity};
     g_string_truncate(names->scratch, 0);
     g_string_append_len(names->scratch, (const char *)numbers, sizeof numbers);
     g_string_append(names->scratch, function.name ? function.name : "");
@@ -186,6 +187,7 @@ static void add_symbol(struct name_writer *names, const struct location_record *
                                                .name = frame->function,
                                                .file = frame->function_file,
                                                .line = frame->function_line,
+                                               .identity = frame->identity,
                                                .address = frame->inlined ? 0 : symbol->code_address,
                                                .size = frame->inlined ? 0 : symbol->code_size,
                                            });

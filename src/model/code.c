@@ -45,7 +45,8 @@ const char *code_intern_printf(struct code *code, const char *format, ...)
 static guint hash_function(gconstpointer key)
 {
     const struct function *function = key;
-    return g_direct_hash(function->name) * 31 + g_direct_hash(function->module) + function->line;
+    return g_direct_hash(function->name) * 31 + g_direct_hash(function->module) + function->line +
+           function->identity;
 }
 
 static gboolean are_same_function(gconstpointer first_key, gconstpointer second_key)
@@ -53,7 +54,8 @@ static gboolean are_same_function(gconstpointer first_key, gconstpointer second_
     const struct function *first = first_key;
     const struct function *second = second_key;
     return first->module == second->module && first->name == second->name &&
-           first->file == second->file && first->line == second->line;
+           first->file == second->file && first->line == second->line &&
+           first->identity == second->identity;
 }
 
 static struct function *intern_function(struct code *code, const struct function *key)
@@ -254,11 +256,14 @@ static void read_function(struct code *code, const struct function_record *recor
         .has_symbol = true,
         .file = code_intern(code, record->file),
         .line = record->line,
+        .identity = record->identity,
     };
-    const struct function *function =
+    struct function *function =
         *record->name
             ? intern_function(code, &key)
             : intern_unnamed(code, key.module, record->size ? record->address : 0, record->size);
+    if (record->size && (!function->start || record->address < function->start))
+        function->start = record->address;
     id_map_add(&code->function_ids, record->id, function->id);
 }
 
@@ -315,6 +320,8 @@ static void distinguish(struct code *code, struct function *function)
     if (*function->file)
         function->distinction =
             code_intern_printf(code, "%s:%u", name_of_file(function->file), function->line);
+    else if (function->start)
+        function->distinction = code_intern_printf(code, "0x%" PRIx64, function->start);
 }
 
 static void distinguish_namesakes(struct code *code)

@@ -37,7 +37,9 @@ struct function {
     enum origin origin;
     const char *file; /* of its definition */
     uint32_t line;
-    uint64_t address; /* these two only without a symbol */
+    uint32_t identity; /* as in the recording */
+    uint64_t start;    /* with a symbol, the lowest address of its stretches; 0 when unknown */
+    uint64_t address;  /* these two only without a symbol */
     uint64_t size;
 };
 

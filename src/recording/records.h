@@ -217,6 +217,7 @@ struct function_record {
     uint32_t line;
     uint64_t address;
     uint64_t size;
+    uint32_t identity; /* without a definition, stands in for it; 0 when unknown */
 };
 
 /* One frame of a location. A location's rows are adjacent, in one chunk, innermost first: all but

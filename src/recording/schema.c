@@ -92,7 +92,7 @@ static const struct column_schema function_columns[] = {
     COLUMN(function_record, id, DELTA),    COLUMN(function_record, module, NUMBER),
     COLUMN(function_record, name, STRING), COLUMN(function_record, file, STRING),
     COLUMN(function_record, line, NUMBER), COLUMN(function_record, address, NUMBER),
-    COLUMN(function_record, size, NUMBER),
+    COLUMN(function_record, size, NUMBER), COLUMN(function_record, identity, NUMBER),
 };
 
 static const struct column_schema symbol_columns[] = {

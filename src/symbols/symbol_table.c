@@ -1,5 +1,8 @@
 #include "symbols/symbol_table.h"
 
+#include <xxhash.h>
+
+#include "base/pair_map.h"
 #include "symbols/demangle.h"
 
 /* glibc's prefix for the hidden alias through which it calls its own functions. */
@@ -9,14 +12,17 @@ struct entry {
     uint64_t address;
     uint64_t size;
     const char *name;
+    uint32_t source;
     uint8_t info; /* binding and type */
 };
 
 struct symbol_table {
-    GArray *entries;            /* by address; the best of a function's names comes first */
-    struct range_table sized;   /* to indexes of entries */
-    struct range_table unsized; /* likewise; each range ends at the next symbol */
-    GHashTable *public_names;   /* by internal name */
+    GArray *entries;               /* by address; the best of a function's names comes first */
+    struct range_table sized;      /* to indexes of entries */
+    struct range_table unsized;    /* likewise; each range ends at the next symbol */
+    GHashTable *public_names;      /* by internal name */
+    GHashTable *shared_names;      /* of the functions that are private to no source file */
+    struct pair_map private_names; /* of the others: a source and a name's hash */
 };
 
 static size_t leading_underscores(const char *name)
@@ -63,6 +69,21 @@ static bool is_function(const struct elf_file *file, const GElf_Sym *symbol)
     return type == STT_FUNC || type == STT_GNU_IFUNC;
 }
 
+static bool is_private(const GElf_Sym *symbol)
+{
+    return GELF_ST_BIND(symbol->st_info) == STB_LOCAL &&
+           GELF_ST_VISIBILITY(symbol->st_other) == STV_DEFAULT;
+}
+
+static void add_entry(struct symbol_table *table, const struct entry *entry)
+{
+    g_array_append_vals(table->entries, entry, 1);
+    if (entry->source)
+        pair_map_set(&table->private_names, entry->source, g_str_hash(entry->name), 1);
+    else
+        g_hash_table_add(table->shared_names, (char *)entry->name);
+}
+
 static void read_symbols(struct symbol_table *table, const struct elf_file *file)
 {
     const char *name = elf_file_has_section(file, ".symtab") ? ".symtab" : ".dynsym";
@@ -71,17 +92,24 @@ static void read_symbols(struct symbol_table *table, const struct elf_file *file
         return;
     Elf_Data *data = elf_getdata(section.handle, NULL);
     GElf_Sym symbol;
+    uint32_t source = 0;
     for (int index = 0; gelf_getsym(data, index, &symbol); index++) {
+        /* Local symbols follow their file's. The linker lists hidden ones under a nameless file. */
+        if (GELF_ST_TYPE(symbol.st_info) == STT_FILE) {
+            const char *path = elf_strptr(file->elf, section.header.sh_link, symbol.st_name);
+            source = path && *path ? (uint32_t)index : 0;
+        }
         if (!is_function(file, &symbol))
             continue;
         struct entry entry = {
             .address = symbol.st_value,
             .size = symbol.st_size,
             .name = elf_strptr(file->elf, section.header.sh_link, symbol.st_name),
+            .source = is_private(&symbol) ? source : 0,
             .info = symbol.st_info,
         };
         if (entry.name && entry.name[0] != '\0')
-            g_array_append_val(table->entries, entry);
+            add_entry(table, &entry);
     }
 }
 
@@ -113,6 +141,7 @@ struct symbol_table *symbol_table_create(const struct elf_file *const *files, si
     struct symbol_table *table = g_new0(struct symbol_table, 1);
     table->entries = g_array_new(false, false, sizeof(struct entry));
     table->public_names = g_hash_table_new(g_str_hash, g_str_equal);
+    table->shared_names = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t index = 0; index < file_count; index++) {
         if (files[index])
             read_symbols(table, files[index]);
@@ -131,6 +160,8 @@ void symbol_table_destroy(struct symbol_table *table)
     range_table_deinit(&table->sized);
     range_table_deinit(&table->unsized);
     g_hash_table_unref(table->public_names);
+    g_hash_table_unref(table->shared_names);
+    pair_map_deinit(&table->private_names);
     g_free(table);
 }
 
@@ -138,8 +169,10 @@ static struct table_symbol symbol_of(const struct symbol_table *table, const str
 {
     if (!range)
         return (struct table_symbol){0};
+    const struct entry *entry = &g_array_index(table->entries, struct entry, range->value);
     return (struct table_symbol){
-        .name = g_array_index(table->entries, struct entry, range->value).name,
+        .name = entry->name,
+        .source = entry->source,
         .address = range->start,
         .size = range->end - range->start,
     };
@@ -162,4 +195,14 @@ const char *symbol_table_public_name(const struct symbol_table *table, const cha
     if (g_str_has_prefix(public_name, GLIBC_INTERNAL_PREFIX))
         return public_name + strlen(GLIBC_INTERNAL_PREFIX);
     return public_name;
+}
+
+uint32_t symbol_table_identity(const struct symbol_table *table, const struct table_symbol *symbol)
+{
+    g_autofree char *original = without_clone_suffixes(symbol->name);
+    /* The clones of a global function are local symbols too. */
+    bool is_shared = !pair_map_get(&table->private_names, symbol->source, g_str_hash(original)) &&
+                     g_hash_table_contains(table->shared_names, original);
+    const char *name = symbol_table_public_name(table, original);
+    return (uint32_t)XXH3_64bits_withSeed(name, strlen(name), is_shared ? 0 : symbol->source) | 1;
 }

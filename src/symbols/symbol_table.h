@@ -10,6 +10,7 @@ struct table_symbol {
     const char *name; /* as in the file; NULL when there is no symbol */
     uint64_t address;
     uint64_t size;
+    uint32_t source; /* the number of the source file that it is private to, or 0 */
 };
 
 /* Reads the best table of each of `files`, where NULLs are skipped. They must outlive the table. */
@@ -25,3 +26,7 @@ struct table_symbol symbol_table_find_unsized(const struct symbol_table *table, 
 
 /* The known name of a function that has the internal name `name`, or else `name`. */
 const char *symbol_table_public_name(const struct symbol_table *table, const char *name);
+
+/* A number, never 0, that a function's clones and cold parts share with it, and that differs for
+ * overloads and for the static functions of different source files. */
+uint32_t symbol_table_identity(const struct symbol_table *table, const struct table_symbol *symbol);

@@ -224,6 +224,9 @@ struct symbol symbolizer_resolve(struct symbolizer *symbolizer, uint64_t address
          * -gline-tables-only, also leaves out its scope. */
         if (stretch.symbol.name && (!outermost.function || outermost.function_line == 0))
             outermost.function = stretch_name(symbolizer, &stretch);
+        /* With lines alone a function can also be inlined, and such a frame has no symbol. */
+        if (stretch.symbol.name && !outermost.function_file && !outermost.file)
+            outermost.identity = symbol_table_identity(symbolizer->symbols, &stretch.symbol);
     }
     g_array_append_val(symbolizer->frames, outermost);
     return (struct symbol){

@@ -24,7 +24,8 @@ struct symbol_frame {
     uint32_t line;             /* 0 when unknown */
     const char *function_file; /* where the function is defined; NULL when unknown */
     uint32_t function_line;
-    bool inlined; /* into the next frame */
+    uint32_t identity; /* tells namesakes without debug information apart; else 0 */
+    bool inlined;      /* into the next frame */
 };
 
 struct symbol {
