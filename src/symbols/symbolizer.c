@@ -306,7 +306,8 @@ struct data_name symbolizer_name_through_frame(struct symbolizer *symbolizer,
 {
     if (!prepare(symbolizer) || !symbolizer->dwarf_file)
         return (struct data_name){0};
-    return debug_info_name_through_frame(open_debug_info(symbolizer), frame, memory,
+    uint32_t line = symbolizer_resolve(symbolizer, frame->address).frames[0].line;
+    return debug_info_name_through_frame(open_debug_info(symbolizer), frame, line, memory,
                                          runtime_address);
 }
 

@@ -8,6 +8,10 @@ unit_tests = {
   'names': [model],
   'query': [query, xxhash],
   'output': [output, xxhash, dependency('jansson')],
+  'data_names': [
+    symbols,
+    declare_dependency(compile_args: '-DFIXTURES="@0@"'.format(meson.current_source_dir() / 'data_names')),
+  ],
   'demangle': [symbols],
   'disassembly': [symbols],
   'symbol_cache': [symbols],

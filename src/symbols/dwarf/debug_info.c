@@ -1,6 +1,7 @@
 #include "symbols/dwarf/debug_info.h"
 
 #include "symbols/dwarf/attributes.h"
+#include "symbols/dwarf/frame_name.h"
 #include "symbols/dwarf/global_name.h"
 #include "symbols/dwarf/identity.h"
 #include "symbols/dwarf/walk.h"
@@ -193,12 +194,17 @@ struct data_name debug_info_name_global(struct debug_info *info, const struct ta
 }
 
 struct data_name debug_info_name_through_frame(struct debug_info *info,
-                                               const struct frame_state *frame,
+                                               const struct frame_state *state, uint32_t line,
                                                const struct memory *memory,
                                                uint64_t runtime_address)
 {
-    (void)info, (void)frame, (void)memory, (void)runtime_address;
-    return (struct data_name){0};
+    struct unit *unit = info->is_readable ? find_unit(info, state->address) : NULL;
+    if (!unit || !units_are_intact(&info->units, unit) || !has_usable_names(info, unit))
+        return (struct data_name){0};
+    units_limit_memory(&info->units);
+    struct frame frame = {&info->units, state, memory};
+    g_autoptr(GArray) variables = frame_variables(&frame, unit, line);
+    return frame_name(&info->catalog, variables, memory, runtime_address);
 }
 
 bool debug_info_used_split_files(const struct debug_info *info)

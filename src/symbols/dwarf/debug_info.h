@@ -22,11 +22,12 @@ void debug_info_destroy(struct debug_info *info);
 /* Fills an empty map. */
 void debug_info_describe(struct debug_info *info, struct code_map *map);
 
-/* As the symbolizer's functions of these names. `symbol` is the one around `address`. */
+/* As the symbolizer's functions of these names. `symbol` is the one around `address`, and `line`
+ * the innermost one at the frame's address, or 0. */
 struct data_name debug_info_name_global(struct debug_info *info, const struct table_symbol *symbol,
                                         uint64_t address, uint64_t user_address);
 struct data_name debug_info_name_through_frame(struct debug_info *info,
-                                               const struct frame_state *frame,
+                                               const struct frame_state *state, uint32_t line,
                                                const struct memory *memory,
                                                uint64_t runtime_address);
 

@@ -11,9 +11,6 @@
 #define MAXIMUM_STEPS 2000
 /* The size of a futex word, and its alignment. */
 #define WORD_BYTES 4
-/* Clang only declares some of the standard library's classes, and so gives them no size. Those that
- * threads wait on have their words within this many bytes. */
-#define DECLARED_CLASS_BYTES 48
 
 static const char *const synchronisation_typedefs[] = {
     "pthread_mutex_t",
@@ -248,14 +245,6 @@ static void enter_record(struct search *search, Dwarf_Die written, Dwarf_Die rec
         *path = choice.best;
 }
 
-static bool is_integer_word(Dwarf_Die *type, uint64_t offset)
-{
-    uint64_t encoding = entry_number(type, DW_AT_encoding);
-    return (dwarf_tag(type) == DW_TAG_enumeration_type || encoding == DW_ATE_signed ||
-            encoding == DW_ATE_unsigned) &&
-           offset % WORD_BYTES == 0 && offset + WORD_BYTES <= type_size(*type);
-}
-
 static void enter(struct search *search, Dwarf_Die type, uint64_t offset, struct type_path *path)
 {
     if (search->depth == MAXIMUM_DEPTH || ++search->step_count > MAXIMUM_STEPS)
@@ -270,7 +259,8 @@ static void enter(struct search *search, Dwarf_Die type, uint64_t offset, struct
         enter_array(search, &peeled, offset, path);
     else if (is_record_tag(tag))
         enter_record(search, type, peeled, offset, path);
-    else if (is_integer_word(&peeled, offset))
+    else if (type_is_integer(peeled) && offset % WORD_BYTES == 0 &&
+             offset + WORD_BYTES <= type_size(peeled))
         path->landing = LANDED_ON_INTEGER;
     search->depth--;
 }

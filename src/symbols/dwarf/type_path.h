@@ -6,6 +6,9 @@
 
 /* Three lines of a screen. A longer path ends early. */
 #define TYPE_PATH_BYTES 256
+/* Clang only declares some of the standard library's classes, and so gives them no size. Those that
+ * threads wait on have their words within this many bytes. */
+#define DECLARED_CLASS_BYTES 48
 
 /* What the word turned out to be. */
 enum landing {
@@ -19,8 +22,7 @@ struct type_path {
     Dwarf_Die type;             /* of what the text selects */
     uint64_t offset;            /* of the word within that */
     enum landing landing;
-    /* The outermost of the user's named records on the way, and where its part of the text starts.
-     */
+    /* The user's outermost named record on the way, and where its part of the text starts. */
     bool has_owner;
     Dwarf_Die owner;
     size_t owner_position;

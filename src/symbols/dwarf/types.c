@@ -1,6 +1,5 @@
 #include "symbols/dwarf/types.h"
 
-#include "symbols/cursor_extras.h"
 #include "symbols/dwarf/attributes.h"
 
 /* Real chains of typedefs, arrays or scopes have a dozen links. More than this is a cycle. */
@@ -42,6 +41,14 @@ int type_peel(Dwarf_Die *type)
             break;
     }
     return 0;
+}
+
+bool type_is_integer(Dwarf_Die type)
+{
+    int tag = type_peel(&type);
+    uint64_t encoding = entry_number(&type, DW_AT_encoding);
+    return tag == DW_TAG_enumeration_type || encoding == DW_ATE_signed ||
+           encoding == DW_ATE_unsigned;
 }
 
 static uint64_t element_count(Dwarf_Die *subrange)
@@ -142,16 +149,9 @@ bool is_of_standard_library(struct units *units, Dwarf_Die entry)
 static bool member_offset(Dwarf_Die *member, uint64_t *offset)
 {
     Dwarf_Attribute attribute;
-    Dwarf_Block block;
     *offset = 0;
-    if (!dwarf_attr(member, DW_AT_data_member_location, &attribute))
-        return true;
-    if (dwarf_formblock(&attribute, &block) != 0)
-        return dwarf_formudata(&attribute, offset) == 0;
-    struct cursor expression = cursor_over(block.data, block.length);
-    bool is_addition = cursor_number(&expression, 1) == DW_OP_plus_uconst;
-    *offset = cursor_varint(&expression);
-    return is_addition && !expression.failed && cursor_left(&expression) == 0;
+    return !dwarf_attr(member, DW_AT_data_member_location, &attribute) ||
+           dwarf_formudata(&attribute, offset) == 0;
 }
 
 bool member_place(Dwarf_Die *entry, uint64_t *offset, Dwarf_Die *type)

@@ -21,6 +21,7 @@ uint64_t type_size(Dwarf_Die type);
 /* False unless it is indexed as in C. */
 bool type_array_shape(Dwarf_Die *array, struct array_shape *shape);
 
+bool type_is_integer(Dwarf_Die type);
 bool is_record_tag(int tag);
 bool is_pointer_tag(int tag);
 
