@@ -1,5 +1,9 @@
 cmocka = dependency('cmocka', required: false, disabler: true)
 
+workloads = declare_dependency(
+  compile_args: '-DWORKLOADS="@0@"'.format(meson.project_source_root() / 'tests/workloads'),
+)
+
 # name: the folders that test_NAME.c needs
 unit_tests = {
   'ordering': collect,
@@ -14,6 +18,7 @@ unit_tests = {
   ],
   'demangle': [symbols],
   'disassembly': [symbols],
+  'polling': [symbols, workloads],
   'symbol_cache': [symbols],
   'symbolizer': [symbols],
 }

@@ -1,0 +1,7 @@
+/* The word of an atomic instruction that a sample has landed on. */
+#pragma once
+
+#include "symbols/loops/operation.h"
+
+/* For the one that ends at `address`, or else begins there; by the registers at `address`. */
+struct word_address atomic_word_near(struct code *code, uint64_t address);

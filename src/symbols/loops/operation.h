@@ -1,0 +1,106 @@
+/* x86-64 instructions, reduced to the few that a waiting loop is made of. All others are work. */
+#pragma once
+
+#include "symbols/polling.h"
+
+enum operation_kind {
+    OPERATION_WORK,
+    OPERATION_NOTHING,
+    OPERATION_PAUSE,
+    OPERATION_MOVE,
+    OPERATION_EXTEND_SIGN,
+    OPERATION_TAKE_ADDRESS,
+    OPERATION_ADD,
+    OPERATION_SUBTRACT,
+    OPERATION_AND,
+    OPERATION_OR,
+    OPERATION_XOR,
+    OPERATION_SHIFT_LEFT,
+    OPERATION_MULTIPLY,
+    OPERATION_OTHER_ARITHMETIC,
+    OPERATION_SET_IF,
+    OPERATION_MOVE_IF,
+    OPERATION_PUSH,
+    OPERATION_POP,
+    OPERATION_LEAVE,
+    OPERATION_CALL,
+    OPERATION_RETURN,
+    OPERATION_JUMP,
+    OPERATION_BRANCH,
+    /* The atomic ones come last. Their target is the memory. */
+    OPERATION_EXCHANGE,
+    OPERATION_SET_BIT,
+    OPERATION_COMPARE_EXCHANGE,
+    OPERATION_FETCH_ADD,
+    OPERATION_OTHER_ATOMIC,
+};
+
+/* First bytes, by which a search can pass over most addresses without decoding. */
+enum {
+    LOCK_PREFIX = 0xf0,
+    CALL_OPCODE = 0xe8,
+    EXCHANGE_OPCODE = 0x87, /* and one less for a byte */
+};
+
+enum operand_kind {
+    OPERAND_NONE,
+    OPERAND_NUMBER,
+    OPERAND_REGISTER,
+    OPERAND_MEMORY
+};
+
+enum {
+    REGISTER_ACCUMULATOR = 0,
+    GENERAL_REGISTERS = 16,
+};
+
+struct operand {
+    uint8_t kind; /* enum operand_kind */
+    uint8_t size;
+    int8_t base; /* DWARF's number, or NO_REGISTER; also a register operand's own */
+    int8_t index;
+    uint8_t scale;
+    bool is_high_byte;
+    bool is_in_file;
+    bool is_thread_local;
+    int64_t number; /* or the displacement */
+};
+
+/* target = first OPERATOR second. A comparison has no target. */
+struct operation {
+    enum operation_kind kind;
+    uint16_t mnemonic;
+    uint8_t condition; /* as the instruction set numbers them */
+    bool may_fall_through;
+    uint64_t next;        /* the address after it; 0 if it does not decode */
+    uint64_t destination; /* of a direct jump, branch or call, else 0 */
+    struct operand target;
+    struct operand first;
+    struct operand second;
+};
+
+enum {
+    REMEMBERED_OPERATIONS = 256
+};
+
+/* One segment of a file, with the operations that were last decoded in it. */
+struct code {
+    const struct elf_file *file;
+    struct cursor bytes;
+    uint64_t start;
+    uint64_t addresses[REMEMBERED_OPERATIONS];
+    struct operation operations[REMEMBERED_OPERATIONS];
+};
+
+/* False unless `address` is in x86-64 code. */
+bool code_init(struct code *code, const struct elf_file *file, uint64_t address);
+struct operation code_operation(struct code *code, uint64_t address);
+/* Empty outside the segment. */
+struct cursor code_bytes(const struct code *code, uint64_t address);
+/* False unless `address` is in a part of the file that is never written. */
+bool code_constant(const struct code *code, uint64_t address, size_t size, uint64_t *number);
+
+static inline bool operation_is_atomic(const struct operation *operation)
+{
+    return operation->kind >= OPERATION_EXCHANGE;
+}
