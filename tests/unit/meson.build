@@ -7,6 +7,7 @@ workloads = declare_dependency(
 # name: the folders that test_NAME.c needs
 unit_tests = {
   'ordering': collect,
+  'load': collect,
   'recording': [recording, zstd, xxhash],
   'model': [query, xxhash],
   'names': [model],
