@@ -134,6 +134,16 @@ static uint32_t watched_loads(const struct machine *machine)
     return watched & machine->atomic_loads ? watched & machine->atomic_loads : watched;
 }
 
+/* A register that is pushed only to align the stack carries a value over for one round more. */
+static bool has_settled(struct search *search, struct machine *machine, const struct path *path,
+                        uint64_t previous_state)
+{
+    uint64_t state = machine_state(machine);
+    struct path fourth;
+    return state == previous_state ||
+           (paths_repeat(search, machine, path, &fourth) && machine_state(machine) == state);
+}
+
 /* Runs the second and third rounds. */
 static bool only_waits(struct search *search, struct machine *machine, const struct path *first,
                        struct path *third)
@@ -148,8 +158,8 @@ static bool only_waits(struct search *search, struct machine *machine, const str
         return false;
     if (machine->round.has_paused)
         return true;
-    if (machine_state(machine) != state || !watched_loads(machine) ||
-        third->choices > UNPAUSED_CHOICES)
+    if (!watched_loads(machine) || third->choices > UNPAUSED_CHOICES ||
+        !has_settled(search, machine, third, state))
         return false;
     if (watched_loads(machine) & machine->atomic_loads)
         return true;

@@ -277,6 +277,17 @@ static bool run_atomic(struct machine *machine, const struct code *code,
     return true;
 }
 
+/* rustc puts a trap between a jump and its cases. */
+static uint64_t first_case(const struct code *code, const struct operation *jump)
+{
+    enum {
+        TRAP = 0x0b0f,
+        TRAP_BYTES = 2
+    };
+    struct cursor bytes = code_bytes(code, jump->next);
+    return jump->next + (cursor_number(&bytes, TRAP_BYTES) == TRAP ? TRAP_BYTES : 0);
+}
+
 static bool run_indirect_jump(struct machine *machine, const struct code *code,
                               const struct operation *jump)
 {
@@ -285,7 +296,7 @@ static bool run_indirect_jump(struct machine *machine, const struct code *code,
         return false;
     struct value destination = read_operand(machine, code, &jump->first);
     bool is_known = !destination.base && !destination.index;
-    machine->address = is_known ? destination.offset : jump->next;
+    machine->address = is_known ? destination.offset : first_case(code, jump);
     machine->has_guessed |= !is_known;
     return true;
 }

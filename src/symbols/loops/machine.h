@@ -75,7 +75,7 @@ struct value machine_address_of(const struct machine *machine, const struct code
                                 const struct operand *memory);
 
 /* Runs anything but a branch. False if that is work, or cannot be followed. A jump through a table
- * at an unknown index goes on to the next instruction and sets `has_guessed`. */
+ * at an unknown index goes on to the case that follows it and sets `has_guessed`. */
 bool machine_run(struct machine *machine, const struct code *code,
                  const struct operation *operation);
 bool machine_can_branch(const struct machine *machine, const struct operation *branch, bool taken);
