@@ -255,15 +255,17 @@ static struct data_name name_through_frames(struct name_writer *names,
 {
     struct data_name best = {0};
     struct memory memory = {stack_copy_read, &request->copy};
-    for (guint i = 0; i < request->frames->len && best.kind < DATA_FIELD; i++) {
+    for (guint i = 0; i < request->frames->len; i++) {
         const struct data_frame *frame = &g_array_index(request->frames, struct data_frame, i);
         struct module_file *file = usable_file(names, frame->module);
         if (!file)
             continue;
         struct data_name name =
             symbolizer_name_through_frame(file->symbolizer, &frame->state, &memory, request->address);
-        struct data_name worse = name.kind > best.kind ? best : name;
-        best = name.kind > best.kind ? name : best;
+        /* A wrapper knows its field as "Mutex.raw", and its caller as "Table.mutex.raw". */
+        bool is_better = name.kind >= best.kind;
+        struct data_name worse = is_better ? best : name;
+        best = is_better ? name : best;
         data_name_deinit(&worse);
     }
     return best;

@@ -275,6 +275,9 @@ static void read_symbols(struct code *code, const struct symbol_record *records,
         uint32_t location = id_map_get(&code->location_ids, record->location);
         if (i == 0 || record->location != records[i - 1].location)
             is_wanted = code_location(code, location)->frame_count == 0;
+        if (is_wanted && *record->callee)
+            g_array_index(code->locations, struct location, location).callee =
+                code_intern(code, record->callee);
         if (is_wanted) {
             add_frame(code, location, code_recorded_function(code, record->function), record->file,
                       record->line);

@@ -91,6 +91,13 @@ const char *name_without_scope(const char *plain)
     return NULL;
 }
 
+const char *name_in_class(const char *plain)
+{
+    for (const char *rest; (rest = name_without_scope(plain)) && name_without_scope(rest);)
+        plain = rest;
+    return plain;
+}
+
 const char *name_of_file(const char *path)
 {
     const char *slash = strrchr(path, '/');

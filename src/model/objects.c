@@ -1,129 +1,134 @@
 #include "model/objects.h"
 
-#include <inttypes.h>
+#include "model/ballot.h"
+#include "model/labels.h"
+#include "model/wait_kinds.h"
+#include "model/words.h"
 
-#include "model/stacks.h"
+/* Two threads can be sampled once each on one lock among thousands by chance. */
+#define CONTENTION_EVIDENCE 10
 
-struct namer {
-    struct profile *profile;
-    GPtrArray *kernel_functions;
-    struct pair_map examples; /* the first wait, plus one, with given stacks, call and flags */
-    struct pair_map objects;
+struct identity {
+    uint64_t scope;
+    uint64_t name;
 };
 
-static void classify(struct namer *namer, struct wait *wait)
+/* That of a wait which is not on a word: a file, a thread, a lock of the kernel's or, failing those,
+ * a call from one function. */
+static struct identity identify(const struct profile *profile, const struct wait *wait)
 {
-    const struct code *code = &namer->profile->code;
-    g_ptr_array_set_size(namer->kernel_functions, 0);
-    for (uint32_t id = wait->kernel_stack; id >= STACK_FIRST_ID;
-         id = code_stack(code, id)->caller) {
-        const struct location *location = code_location(code, code_stack(code, id)->location);
-        const struct function *function = code_frame(code, location->first_frame)->function;
-        if (!function->has_symbol || (!wait->reason && linux_is_plumbing(function->name)))
+    const struct call *call = profile_call(profile, wait->call);
+    uint64_t process = profile_usage(profile, wait->usage)->thread->process;
+    const struct thread *awaited = wait_awaited_thread(profile, wait);
+    if (wait->kind == WAIT_KERNEL_LOCK && wait->kernel_lock == KERNEL_LOCK_MEMORY_MAP)
+        return (struct identity){process, 0};
+    if (wait->kind == WAIT_JOIN && awaited)
+        return (struct identity){process, (uintptr_t)awaited->pool};
+    if (wait_is_on_file(profile, wait)) {
+        /* Files without a type, such as eventfds, all have the same inode. */
+        if (call->file_type && call->file_number)
+            return (struct identity){call->file_number, (uintptr_t)call->file_name};
+        return (struct identity){process << 32 | call->argument, (uintptr_t)call->file_name};
+    }
+    return (struct identity){wait->site ? (uint64_t)(wait->site->function->id + 1) << 32 : 0,
+                             (uintptr_t)label_activity(profile, wait)};
+}
+
+static void assign_the_rest(struct profile *profile)
+{
+    struct pair_map identities = {0};
+    struct pair_map objects = {0};
+    for (uint32_t i = 0; i < profile->waits->len; i++) {
+        struct wait *wait = profile_wait(profile, i);
+        if (wait->object)
             continue;
-        g_ptr_array_add(namer->kernel_functions, (void *)function->name);
-        if (!wait->reason) {
-            wait->reason = function->name;
-            wait->reason_stack = id;
+        struct identity identity = identify(profile, wait);
+        uint32_t number = pair_map_number(&identities, identity.scope, identity.name);
+        uint64_t id = pair_map_get(&objects, number, wait->kind);
+        if (!id) {
+            id = profile_add_object(profile)->id;
+            pair_map_set(&objects, number, wait->kind, id);
         }
+        wait->object = profile_object(profile, (uint32_t)id);
+        wait->object->kind = wait->kind;
+        wait->object->wait_count += wait->count;
+        wait->object->wait_ns += wait->wait_ns;
     }
-    const struct call *call = profile_call(namer->profile, wait->call);
-    wait->kind = linux_wait_kind(call->name, call->file_type,
-                                 (const char *const *)namer->kernel_functions->pdata,
-                                 namer->kernel_functions->len);
-    if (wait->flags & EVENT_STOPPED)
-        wait->kind = WAIT_OTHER;
-    wait->site = stack_user_frame(code, wait->stack);
+    pair_map_deinit(&identities);
+    pair_map_deinit(&objects);
 }
 
-/* A wait for a page, or a stop by a signal, has nothing to do with the call that it interrupts. */
-static enum call_target target_of(const struct profile *profile, const struct wait *wait)
+/* How the threads use one object. */
+struct custom {
+    uint32_t traits;
+    uint32_t first_thread;
+    uint64_t sample_count;
+    bool has_two_threads;
+    bool has_waiter_that_wakes;
+    bool is_polled_lock;
+};
+
+/* A semaphore or a raw futex is a lock if the threads that wait on it are also those that wake it,
+ * always at the same value. */
+static void judge(struct object *object, const struct custom *custom)
 {
-    if (wait->kind == WAIT_PAGE_FAULT || (wait->flags & EVENT_STOPPED))
-        return TARGET_NONE;
-    return profile_call(profile, wait->call)->target;
+    bool is_hand_made = object->kind == WAIT_FUTEX || object->kind == WAIT_SEMAPHORE;
+    bool takes_turns = custom->has_waiter_that_wakes && custom->has_two_threads &&
+                       futex_expects_one_value(custom->traits);
+    object->is_lock = wait_kind_infos[object->kind].is_lock ||
+                      (is_hand_made && (takes_turns || futex_is_lock_protocol(custom->traits)));
+    object->is_spin_lock = object->kind == WAIT_MUTEX && custom->is_polled_lock && !object->wait_count;
+    object->is_contended = object->wait_count + custom->sample_count >= CONTENTION_EVIDENCE &&
+                           (object->wait_count || (custom->has_two_threads && object->address) ||
+                            object->kind == WAIT_KERNEL_LOCK);
 }
 
-static const char *activity_of(const struct profile *profile, const struct wait *wait)
+static void study_use(const struct profile *profile)
 {
-    const char *call = profile_call(profile, wait->call)->name;
-    if (wait->flags & EVENT_STOPPED)
-        return "stopped";
-    if (wait->kind == WAIT_PAGE_FAULT)
-        return "page fault";
-    if (*call)
-        return call;
-    return wait->reason ? wait->reason : "unknown";
-}
-
-static struct object describe(struct profile *profile, const struct wait *wait)
-{
-    struct code *code = &profile->code;
-    enum call_target target = target_of(profile, wait);
-    if (target == TARGET_NONE) {
-        const char *activity = activity_of(profile, wait);
-        const char *label =
-            wait->site ? code_intern_printf(code, "%s in %s", activity, wait->site->function->plain)
-                       : activity;
-        return (struct object){.label = label, .name = activity, .brief = activity};
+    g_autofree struct custom *customs = g_new0(struct custom, profile->objects->len + 1);
+    struct pair_map waiters = {0};
+    struct ballot examples = {0};
+    struct ballot wakers = {0};
+    for (uint32_t i = 0; i < profile->waits->len; i++) {
+        struct wait *wait = profile_wait(profile, i);
+        const struct sample *sample = wait->sample ? profile_sample(profile, wait->sample - 1) : NULL;
+        uint32_t id = wait->object->id;
+        uint32_t thread = profile_usage(profile, wait->usage)->thread->id;
+        struct custom *custom = &customs[id];
+        wait->kind = wait->object->kind;
+        custom->traits |= wait->traits;
+        custom->first_thread = custom->first_thread ?: thread;
+        custom->has_two_threads |= thread != custom->first_thread;
+        custom->sample_count += sample ? sample->count : 0;
+        custom->is_polled_lock |= sample && sample->activity == ACTIVITY_SPIN;
+        if (wait->count)
+            pair_map_set(&waiters, id, thread, true);
+        ballot_vote(&examples, id, wait->site ? wait->site->function->id + 1 : 0,
+                    sample ? sample->cpu_ns : wait->wait_ns, wait);
+        if (wait->waker)
+            ballot_vote(&wakers, id, wait->waker, wait->wait_ns, wait);
     }
-
-    uint64_t argument = profile_call(profile, wait->call)->argument;
-    g_autofree char *name = target == TARGET_FUTEX ? g_strdup_printf("0x%" PRIx64, argument)
-                                                   : g_strdup_printf("fd %d", (int)argument);
-    const struct thread *thread = profile_usage(profile, wait->usage)->thread;
-    const char *whole = code_intern_printf(code, "%s (pid %u)", name, thread->pid);
-    return (struct object){
-        .label = target == TARGET_FUTEX ? code_intern_printf(code, "futex %s", whole) : whole,
-        .name = code_intern(code, name),
-        .brief = profile->process_count > 1 ? whole : code_intern(code, name),
-    };
-}
-
-static const struct object *find_object(struct namer *namer, const struct wait *wait)
-{
-    struct profile *profile = namer->profile;
-    enum call_target target = target_of(profile, wait);
-    uint32_t owner = profile_usage(profile, wait->usage)->thread->process;
-    uint64_t identity = profile_call(profile, wait->call)->argument;
-    if (target == TARGET_NONE) {
-        owner = wait->site ? wait->site->function->id + 1 : 0;
-        identity = (uintptr_t)activity_of(profile, wait);
+    for (uint32_t i = 0; i < profile->waits->len; i++) {
+        const struct wait *wait = profile_wait(profile, i);
+        customs[wait->object->id].has_waiter_that_wakes |=
+            pair_map_get(&waiters, wait->object->id, wait->waker) != 0;
     }
-    /* A descriptor's number is used again, but a pipe and a file are surely two objects. */
-    uint64_t sort = (uint64_t)owner << 32 | target << 16 | wait->kind;
-    uint64_t id = pair_map_get(&namer->objects, sort, identity);
-    if (!id) {
-        id = profile->objects->len + 1;
-        struct object object = describe(profile, wait);
-        object.id = (uint32_t)id;
-        g_ptr_array_add(profile->objects, g_memdup2(&object, sizeof object));
-        pair_map_set(&namer->objects, sort, identity, id);
+    for (uint32_t id = 1; id <= profile->objects->len; id++) {
+        struct object *object = profile_object(profile, id);
+        object->example = ballot_winner(&examples, id);
+        object->usual_wake = ballot_winner(&wakers, id);
+        judge(object, &customs[id]);
     }
-    return g_ptr_array_index(profile->objects, id - 1);
+    pair_map_deinit(&waiters);
+    ballot_deinit(&examples);
+    ballot_deinit(&wakers);
 }
 
 void objects_assign(struct profile *profile)
 {
-    g_autoptr(GPtrArray) kernel_functions = g_ptr_array_new();
-    struct namer namer = {profile, kernel_functions};
-    for (uint32_t i = 0; i < profile->waits->len; i++) {
-        struct wait *wait = profile_wait(profile, i);
-        uint64_t stacks = (uint64_t)wait->stack << 32 | wait->kernel_stack;
-        uint64_t call = (uint64_t)wait->flags << 32 | wait->call;
-        uint64_t known = pair_map_get(&namer.examples, stacks, call);
-        if (known) {
-            const struct wait *example = profile_wait(profile, (uint32_t)known - 1);
-            wait->kind = example->kind;
-            wait->site = example->site;
-            wait->reason = example->reason;
-            wait->reason_stack = example->reason_stack;
-        } else {
-            classify(&namer, wait);
-            pair_map_set(&namer.examples, stacks, call, i + 1);
-        }
-        wait->object = find_object(&namer, wait);
-    }
-    pair_map_deinit(&namer.examples);
-    pair_map_deinit(&namer.objects);
+    wait_kinds_assign(profile);
+    words_assign(profile);
+    assign_the_rest(profile);
+    study_use(profile);
+    labels_assign(profile);
 }

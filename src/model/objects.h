@@ -1,6 +1,7 @@
-/* Says what each wait was: its kind, its object, the user's frame and the kernel's reason. */
+/* Gives every wait the object that it was for. */
 #pragma once
 
 #include "model/profile.h"
 
+/* Needs the pools, and the waits of activity_assign. */
 void objects_assign(struct profile *profile);

@@ -1,6 +1,7 @@
 #include "model/profile.h"
 
 #include "base/error.h"
+#include "model/activity.h"
 #include "model/cpus.h"
 #include "model/objects.h"
 #include "model/pools.h"
@@ -17,6 +18,7 @@ static struct profile *create_profile(void)
     profile->threads = g_ptr_array_new_with_free_func(g_free);
     profile->pools = g_ptr_array_new_with_free_func(g_free);
     profile->objects = g_ptr_array_new_with_free_func(g_free);
+    profile->data_names = g_array_new(false, false, sizeof(struct data_name_record));
     profile->calls = g_array_new(false, true, sizeof(struct call));
     profile->busy_ns = g_array_new(false, true, sizeof(uint64_t));
     profile->usages = g_array_new(false, true, sizeof(struct usage));
@@ -28,17 +30,27 @@ static struct profile *create_profile(void)
 void profile_destroy(struct profile *profile)
 {
     code_deinit(&profile->code);
+    steps_deinit(&profile->steps);
     listings_deinit(&profile->listings);
     g_ptr_array_unref(profile->notes);
     g_ptr_array_unref(profile->threads);
     g_ptr_array_unref(profile->pools);
     g_ptr_array_unref(profile->objects);
+    g_array_unref(profile->data_names);
     g_array_unref(profile->calls);
     g_array_unref(profile->busy_ns);
     g_array_unref(profile->usages);
     g_array_unref(profile->samples);
     g_array_unref(profile->waits);
     g_free(profile);
+}
+
+struct object *profile_add_object(struct profile *profile)
+{
+    struct object *object = g_new0(struct object, 1);
+    g_ptr_array_add(profile->objects, object);
+    object->id = profile->objects->len;
+    return object;
 }
 
 static void read_run(struct profile *profile, const struct run_record *record)
@@ -58,12 +70,40 @@ static void read_note(struct profile *profile, const struct note_record *record)
         g_ptr_array_add(profile->notes, (void *)text);
 }
 
+static void read_data_name(struct profile *profile, struct data_name_record record)
+{
+    record.name = code_intern(&profile->code, record.name);
+    record.type = code_intern(&profile->code, record.type);
+    g_array_append_val(profile->data_names, record);
+}
+
+/* A row counts in proportion to how much of its period does. */
+static void read_load(struct profile *profile, const struct load_record *record,
+                      const struct profile_options *options)
+{
+    struct load_record *sum = &profile->load;
+    uint64_t begin_ns = MAX(sum->time_ns, options->from_ns);
+    uint64_t end_ns = MIN(record->time_ns, options->to_ns);
+    double share = begin_ns < end_ns ? (double)(end_ns - begin_ns) / (double)(record->time_ns - sum->time_ns) : 0;
+    sum->time_ns = record->time_ns;
+    sum->watched_ns += (uint64_t)(share * (double)record->watched_ns);
+    sum->idle_ns += (uint64_t)(share * (double)record->idle_ns);
+    sum->throttled_ns += (uint64_t)(share * (double)record->throttled_ns);
+    if (share > 0 && record->quota_millicpus)
+        sum->quota_millicpus = MIN(sum->quota_millicpus ?: UINT32_MAX, record->quota_millicpus);
+}
+
 /* Takes the rows that are about the recording as a whole. */
-static void read_facts(struct profile *profile, const struct recording_chunk *chunk)
+static void read_facts(struct profile *profile, const struct recording_chunk *chunk,
+                       const struct profile_options *options)
 {
     for (size_t i = 0; i < chunk->row_count; i++) {
         if (chunk->table == TABLE_NOTES) {
             read_note(profile, (const struct note_record *)chunk->rows + i);
+        } else if (chunk->table == TABLE_DATA_NAMES) {
+            read_data_name(profile, ((const struct data_name_record *)chunk->rows)[i]);
+        } else if (chunk->table == TABLE_LOAD) {
+            read_load(profile, (const struct load_record *)chunk->rows + i, options);
         } else if (chunk->table == TABLE_PROGRESS) {
             const struct progress_record *progress =
                 (const struct progress_record *)chunk->rows + i;
@@ -94,7 +134,7 @@ static bool read_chunks(struct profile *profile, struct recording_reader *reader
         if (options->keeps_listings)
             listings_read(&profile->listings, &profile->code, &chunk);
         tally_read(tally, &chunk);
-        read_facts(profile, &chunk);
+        read_facts(profile, &chunk, options);
         if (options->on_progress)
             options->on_progress(options->context, recording_reader_progress(reader));
     }
@@ -135,6 +175,7 @@ struct profile *profile_load(const char *path, const struct profile_options *opt
     pools_assign(profile);
     weights_scale(profile, options->likeness);
     profile->cpus = cpus_count(profile);
+    activity_assign(profile);
     objects_assign(profile);
     return profile;
 }

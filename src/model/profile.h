@@ -6,6 +6,8 @@
 
 #include "model/code.h"
 #include "model/listings.h"
+#include "model/steps.h"
+#include "runtimes/futex.h"
 #include "runtimes/linux.h"
 
 /* A thread with few samples is scaled together with its likes. This says how far they reach, so
@@ -22,6 +24,7 @@ struct profile_options {
     enum likeness likeness;
     bool splits_by_cpu;
     bool keeps_listings;
+    bool keeps_steps;
     /* Called for each chunk with the share of the file that has been read. May be NULL. */
     void (*on_progress)(void *context, double share);
     void *context;
@@ -36,6 +39,14 @@ struct pool {
     const char *routine_name;       /* for a closure's starter, that of the closure; may be NULL */
 };
 
+/* A thread's last wait on a futex, which is where a deadlock shows. */
+struct last_wait {
+    uint32_t wait; /* an index, plus one */
+    uint32_t owner;
+    uint64_t begin_ns;
+    uint64_t end_ns;
+};
+
 struct thread {
     uint32_t id;
     uint32_t process;
@@ -46,12 +57,18 @@ struct thread {
     const struct pool *pool;
     uint32_t allowed_cpus; /* the last that it had; 0 when unknown */
 
+    uint64_t born_ns; /* these two are within the time that counts */
+    uint64_t ended_ns;
+    struct last_wait last_wait;
+
     /* Where it came from, and stacks that may show its start routine. */
     uint32_t creation_stack;
     uint32_t first_stack;
     uint32_t deepest_stack;
     uint32_t deepest_depth;
+    uint32_t maker;
     uint32_t last_usage;
+    uint32_t ending_wait; /* an index plus one, from its wake until it runs */
 };
 
 /* The time of one thread or, with `splits_by_cpu`, of one thread on one CPU. */
@@ -64,6 +81,12 @@ struct usage {
     uint64_t sampled_ns; /* what its samples stood for before they were scaled */
 };
 
+enum activity {
+    ACTIVITY_WORK,
+    ACTIVITY_OVERHEAD,
+    ACTIVITY_SPIN,
+};
+
 /* The samples of one usage with the same stacks. Together, samples hold all the CPU time: what none
  * stands for is in ones with a count of 0 and code.not_sampled_stack. */
 struct sample {
@@ -73,6 +96,15 @@ struct sample {
     bool in_kernel;
     uint64_t count;
     uint64_t cpu_ns;
+    uint64_t sampled_ns; /* before it was scaled */
+    uint64_t address;    /* these two as in struct event_record */
+    uint32_t flags;
+    uint64_t first_ns;
+    uint64_t last_ns;
+
+    enum activity activity;
+    bool in_runtime; /* a parallel one, whose threads wait for one another */
+    uint32_t wait;   /* the index, plus one, of the wait that has the object it is spent on */
 };
 
 /* A system call, less the arguments that do not say what it waits on. */
@@ -81,15 +113,33 @@ struct call {
     uint32_t file_type;
     enum call_target target;
     uint64_t argument;
+    uint32_t traits; /* enum futex_trait */
+    const char *file_name;
+    uint64_t file_number;
+    bool serves_requests;
+    bool only_sleeps;
 };
 
-/* What was waited on: a futex, a descriptor or, failing those, a call from one function. */
+/* What was waited on: a lock or other word, a file, a thread or, failing those, a call from one
+ * function. */
 struct object {
     uint32_t id;
-    const char *label; /* "futex 0x7f10 (pid 12)" */
-    const char *name;  /* "0x7f10" */
-    const char
-        *brief; /* enough beside its kind and site: the name, and the pid if there are several */
+    enum wait_kind kind;
+    const char *name;   /* "queue.lock", "/var/log/app.log", "mutex in serve" */
+    const char *label;  /* the name, and what tells it from others of that name */
+    const char *phrase; /* for a sentence: "mutex `queue.lock`" */
+    const char *family; /* shared by the objects that one fix would mend: "shards[].mu" */
+
+    uint64_t address; /* 0 unless it is a word */
+    const struct data_name_record *data_name;
+    const char *detail; /* what a library's lock guards; may be NULL */
+    uint64_t wait_count;
+    uint64_t wait_ns;
+    const struct wait *example;    /* from its costliest function */
+    const struct wait *usual_wake; /* ended by its commonest waker; NULL if no thread woke it */
+    bool is_lock;
+    bool is_spin_lock;
+    bool is_contended; /* so the CPU time that it takes is more than the price of an idle lock */
 };
 
 /* Beside the flags of enum event_flag: a recorded thread ended the wait, with or without a stack.
@@ -108,9 +158,20 @@ struct wait {
     uint64_t open_count; /* that began before the recording or outlasted it */
     uint64_t wait_ns;
     uint64_t longest_ns;
+    uint64_t first_ns; /* when the first began */
+    uint64_t last_ns;  /* when the last ended */
+    uint32_t waker;    /* the thread that ended most of the waiting, if one did */
+    uint64_t waker_lead_ns;
+    uint32_t owner; /* the last that was seen */
+    /* Not a wait at all, but the index plus one of a sample that is spent on the object. */
+    uint32_t sample;
 
     enum wait_kind kind;
-    const struct object *object;
+    enum wait_kind named_kind; /* what the functions on its stack suggest */
+    enum kernel_lock kernel_lock;
+    uint32_t traits;  /* enum futex_trait, of all the waits from its stack */
+    uint64_t address; /* of its word, or 0 */
+    struct object *object;
     const struct frame *site; /* the user's frame; NULL when unknown */
     const char *reason;       /* the kernel function that blocked; NULL when unknown */
     uint32_t reason_stack;    /* the kernel stack up to that function */
@@ -134,12 +195,16 @@ struct profile {
     uint32_t cpus;   /* that the program's threads may run on; 0 when unknown */
     uint64_t gap_ns; /* during which events were being lost */
 
+    struct load_record load; /* summed; the quota is the tightest */
+
     struct code code;
+    struct steps steps;
     struct listings listings;
     GPtrArray *notes;   /* strings */
     GPtrArray *threads; /* by id; 0 is NULL */
     GPtrArray *pools;
-    GPtrArray *objects;
+    GPtrArray *objects; /* by id, less one */
+    GArray *data_names; /* struct data_name_record, with interned strings */
     GArray *calls;   /* 0 is "none" */
     GArray *busy_ns; /* by CPU */
     GArray *usages;
@@ -150,6 +215,19 @@ struct profile {
 struct profile *profile_load(const char *path, const struct profile_options *options,
                              GError **error);
 void profile_destroy(struct profile *profile);
+
+struct object *profile_add_object(struct profile *profile);
+
+static inline struct object *profile_object(const struct profile *profile, uint32_t id)
+{
+    return g_ptr_array_index(profile->objects, id - 1);
+}
+
+/* NULL for 0. */
+static inline struct thread *profile_thread(const struct profile *profile, uint32_t id)
+{
+    return g_ptr_array_index(profile->threads, id);
+}
 
 static inline struct usage *profile_usage(const struct profile *profile, uint32_t index)
 {
@@ -174,4 +252,19 @@ static inline const struct call *profile_call(const struct profile *profile, uin
 static inline bool profile_measures(const struct profile *profile, enum measure measure)
 {
     return profile->run.measures & measure;
+}
+
+/* The thread that a join waited for, or NULL. */
+static inline const struct thread *wait_awaited_thread(const struct profile *profile,
+                                                       const struct wait *wait)
+{
+    return profile_thread(profile, wait->owner ?: wait->waker);
+}
+
+/* A wait for a page, or a stop by a signal, has nothing to do with the call that it interrupts. */
+static inline bool wait_is_on_file(const struct profile *profile, const struct wait *wait)
+{
+    return profile_call(profile, wait->call)->target == TARGET_DESCRIPTOR &&
+           wait->kind != WAIT_PAGE_FAULT && wait->kernel_lock != KERNEL_LOCK_MEMORY_MAP &&
+           !(wait->flags & EVENT_STOPPED);
 }

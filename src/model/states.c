@@ -12,6 +12,7 @@ struct thread_life {
     bool born;
     bool dead;
     bool saw_run_begin;  /* so the clock's adjustment covers exactly this run */
+    bool was_preempted;
     bool has_early_wake; /* its waker is in `early_wake` */
     uint64_t since_ns;
     /* Where the ready time before this run began. It is held back until the run ends, since the
@@ -28,20 +29,18 @@ struct thread_life {
 
 struct states {
     uint32_t measures;
-    interval_callback *on_interval;
-    void *context;
+    struct state_listener listener;
     GArray *threads; /* struct thread_life, by id */
     GArray *live;    /* ids */
     uint32_t open_gaps;
     bool cpu_in_gap[RECORDING_CPU_LIMIT];
 };
 
-struct states *states_create(uint32_t measures, interval_callback *on_interval, void *context)
+struct states *states_create(uint32_t measures, struct state_listener listener)
 {
     struct states *states = g_new0(struct states, 1);
     states->measures = measures;
-    states->on_interval = on_interval;
-    states->context = context;
+    states->listener = listener;
     states->threads = g_array_new(false, true, sizeof(struct thread_life));
     states->live = g_array_new(false, false, sizeof(uint32_t));
     return states;
@@ -77,6 +76,7 @@ static void bear(struct states *states, uint32_t id, uint64_t time_ns)
     g_array_index(states->threads, struct thread_life, id) = (struct thread_life){
         .id = id, .born = true, .since_ns = time_ns, .live_index = states->live->len};
     g_array_append_val(states->live, id);
+    states->listener.on_birth(states->listener.context, id, time_ns);
 }
 
 /* A thread's life begins when it is first heard of. NULL once it has ended. */
@@ -100,8 +100,9 @@ static inline void emit(const struct states *states, const struct thread_life *t
 {
     if (begin_ns == end_ns && state != THREAD_BLOCKED)
         return;
-    struct interval interval = {begin_ns, end_ns, thread->id, thread->cpu, state, &thread->cause};
-    states->on_interval(states->context, &interval);
+    bool is_late = state == THREAD_READY && thread->state == THREAD_RUNNING;
+    struct interval interval = {begin_ns, end_ns, thread->id, thread->cpu, state, is_late, &thread->cause};
+    states->listener.on_interval(states->listener.context, &interval);
 }
 
 /* Ends the thread's present state, which counts as `was`, and begins the state `next`. */
@@ -167,6 +168,8 @@ static void switch_in(const struct states *states, struct thread_life *thread,
     else if (thread->state == THREAD_BLOCKED)
         end_wait(states, thread, event->time_ns);
     observe(states, thread, THREAD_READY, event->time_ns);
+    states->listener.on_arrival(states->listener.context, thread->id, thread->since_ns,
+                                thread->was_preempted, event);
     thread->state = THREAD_RUNNING;
     thread->cpu = event->cpu;
     thread->ready_since_ns = thread->since_ns;
@@ -196,12 +199,14 @@ static void switch_out(const struct states *states, struct thread_life *thread,
     if (thread->saw_run_begin)
         adjust_run(thread, event->cpu_adjust_ns, event->time_ns);
     bool blocks = event->kind == EVENT_BLOCK;
+    thread->was_preempted = !blocks;
     change_state(states, thread, THREAD_RUNNING, blocks ? THREAD_BLOCKED : THREAD_READY,
                  event->time_ns);
     if (blocks) {
         thread->cause = (struct wait_cause){.stack = event->stack,
                                             .kernel_stack = event->kernel_stack,
                                             .call = event->call,
+.owner = event->owner,
                                             .flags = event->flags};
     }
 }

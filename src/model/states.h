@@ -16,6 +16,7 @@ struct wait_cause {
     uint32_t call;
     uint32_t waker;
     uint32_t waker_stack;
+    uint32_t owner;
     uint32_t flags;  /* enum event_flag, of the block and the wake */
     bool open_ended; /* it began before the recording or outlasted it */
 };
@@ -26,13 +27,22 @@ struct interval {
     uint32_t thread;
     uint32_t cpu; /* that the thread had last or, when it is ready, got next */
     enum thread_state state;
+    bool is_late; /* ready time that on_arrival has already announced the end of */
     const struct wait_cause *cause; /* of a blocked thread; lives until the callback returns */
 };
 
-typedef void interval_callback(void *context, const struct interval *interval);
+/* Together these come in time order, but for late intervals. */
+struct state_listener {
+    void (*on_interval)(void *context, const struct interval *interval);
+    void (*on_birth)(void *context, uint32_t thread, uint64_t time_ns);
+    /* `thread` gets a CPU by `event`, having been ready since `ready_ns`. */
+    void (*on_arrival)(void *context, uint32_t thread, uint64_t ready_ns, bool was_preempted,
+                       const struct event_record *event);
+    void *context;
+};
 
 /* `measures` is a set of enum measure. */
-struct states *states_create(uint32_t measures, interval_callback *on_interval, void *context);
+struct states *states_create(uint32_t measures, struct state_listener listener);
 void states_destroy(struct states *states);
 
 /* Takes the state that a thread has as a segment starts, unless its events have told it. */

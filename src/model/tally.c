@@ -2,7 +2,15 @@
 
 #include <sys/stat.h>
 
+#include "base/units.h"
 #include "model/states.h"
+
+/* Waking an idle CPU takes tens of microseconds, even in a virtual machine. */
+#define LONG_READY_NS (300 * NS_PER_US)
+
+_Static_assert((int)STEP_UNKNOWN == THREAD_UNKNOWN && (int)STEP_RAN == THREAD_RUNNING &&
+                   (int)STEP_READY == THREAD_READY && (int)STEP_WAITED == THREAD_BLOCKED,
+               "a step is named after the state that it ends");
 
 struct tally {
     struct profile *profile;
@@ -13,8 +21,11 @@ struct tally {
     uint64_t gap_begin_ns;
     struct id_map call_ids;
     /* Each of these holds an index plus one. */
+    struct pair_map call_forms;
+    struct pair_map files;
     struct pair_map calls;
     struct pair_map usages;
+    struct pair_map sample_shapes;
     struct pair_map samples;
     struct pair_map wait_shapes;
     struct pair_map waits;
@@ -52,55 +63,67 @@ static inline uint32_t find_usage(struct tally *tally, uint32_t thread_id, uint3
     return index;
 }
 
-/* Adds `more` to the waits that are like it. */
-static inline void merge_wait(struct tally *tally, const struct wait *more)
-{
-    uint32_t shape = pair_map_number(&tally->wait_shapes, pack(more->stack, more->kernel_stack),
-                                     pack(more->call, more->waker_stack));
-    uint32_t index =
-        find_or_add(&tally->waits, shape, pack(more->usage, more->flags), tally->profile->waits);
-    struct wait *wait = profile_wait(tally->profile, index);
-    if (wait->count == 0) {
-        *wait = *more;
-        return;
-    }
-    wait->count += more->count;
-    wait->open_count += more->open_count;
-    wait->wait_ns += more->wait_ns;
-    wait->longest_ns = MAX(wait->longest_ns, more->longest_ns);
-}
-
-static void merge_sample(struct tally *tally, struct sample more)
-{
-    uint32_t index = find_or_add(&tally->samples, more.usage, pack(more.stack, more.kernel_stack),
-                                 tally->profile->samples);
-    struct sample *sample = profile_sample(tally->profile, index);
-    more.count += sample->count;
-    more.cpu_ns += sample->cpu_ns;
-    *sample = more;
-}
-
-static void add_wait(struct tally *tally, uint32_t usage, const struct wait_cause *cause,
-                     uint64_t wait_ns)
-{
-    struct wait wait = {
-        .usage = usage,
-        .stack = cause->stack,
-        .kernel_stack = cause->kernel_stack,
-        .call = cause->call,
-        .waker_stack = cause->waker_stack,
-        .flags = cause->flags | (cause->waker ? WAIT_BY_THREAD : 0),
-        .count = 1,
-        .open_count = cause->open_ended,
-        .wait_ns = wait_ns,
-        .longest_ns = wait_ns,
-    };
-    merge_wait(tally, &wait);
-}
-
 static inline bool is_in_window(const struct tally *tally, uint64_t time_ns)
 {
     return time_ns >= tally->options.from_ns && time_ns < tally->options.to_ns;
+}
+
+static inline void add_step(const struct tally *tally, uint64_t time_ns, struct step step)
+{
+    struct steps *steps = &tally->profile->steps;
+    if (!tally->options.keeps_steps)
+        return;
+    if (G_UNLIKELY(!steps->block))
+        steps_init(steps, MAX(tally->options.from_ns, tally->profile->recorded_from_ns));
+    steps_add(steps, MIN(time_ns, tally->options.to_ns), step);
+}
+
+/* Finds the waker of most of the time, if there is one, by letting the others' time cancel it. */
+static inline void vote_for_waker(struct wait *wait, uint32_t waker, uint64_t wait_ns)
+{
+    if (waker == wait->waker) {
+        wait->waker_lead_ns += wait_ns;
+    } else if (wait_ns < wait->waker_lead_ns) {
+        wait->waker_lead_ns -= wait_ns;
+    } else {
+        wait->waker_lead_ns = wait_ns - wait->waker_lead_ns;
+        wait->waker = waker;
+    }
+}
+
+/* Adds it to the waits that are like it, and returns their index. */
+static inline uint32_t add_wait(struct tally *tally, uint32_t usage, const struct wait_cause *cause,
+                                uint64_t begin_ns, uint64_t end_ns)
+{
+    uint32_t flags = cause->flags | (cause->waker ? WAIT_BY_THREAD : 0);
+    uint32_t shape = pair_map_number(&tally->wait_shapes, pack(cause->stack, cause->kernel_stack),
+                                     pack(cause->call, cause->waker_stack));
+    uint32_t index = find_or_add(&tally->waits, shape, pack(usage, flags), tally->profile->waits);
+    struct wait *wait = profile_wait(tally->profile, index);
+    if (wait->count++ == 0) {
+        wait->usage = usage;
+        wait->stack = cause->stack;
+        wait->kernel_stack = cause->kernel_stack;
+        wait->call = cause->call;
+        wait->waker_stack = cause->waker_stack;
+        wait->flags = flags;
+        wait->first_ns = begin_ns;
+    }
+    wait->open_count += cause->open_ended;
+    wait->wait_ns += end_ns - begin_ns;
+    wait->longest_ns = MAX(wait->longest_ns, end_ns - begin_ns);
+    wait->last_ns = end_ns;
+    wait->owner = cause->owner ?: wait->owner;
+    vote_for_waker(wait, cause->waker, end_ns - begin_ns);
+    return index;
+}
+
+static inline void add_busy_time(const struct tally *tally, uint32_t cpu, uint64_t busy_ns)
+{
+    GArray *by_cpu = tally->profile->busy_ns;
+    if (cpu >= by_cpu->len)
+        g_array_set_size(by_cpu, cpu + 1);
+    g_array_index(by_cpu, uint64_t, cpu) += busy_ns;
 }
 
 static void add_interval(void *context, const struct interval *interval)
@@ -112,33 +135,84 @@ static void add_interval(void *context, const struct interval *interval)
         return;
     uint32_t index = find_usage(tally, interval->thread, interval->cpu);
     struct usage *usage = profile_usage(tally->profile, index);
+    struct thread *thread = usage->thread;
     usage->state_ns[interval->state] += end_ns - begin_ns;
+    thread->ended_ns = end_ns;
+    struct step step = {.thread = interval->thread, .kind = interval->state};
     if (interval->state == THREAD_RUNNING) {
-        GArray *busy_ns = tally->profile->busy_ns;
-        if (interval->cpu >= busy_ns->len)
-            g_array_set_size(busy_ns, interval->cpu + 1);
-        g_array_index(busy_ns, uint64_t, interval->cpu) += end_ns - begin_ns;
+        add_busy_time(tally, interval->cpu, end_ns - begin_ns);
     } else if (interval->state == THREAD_BLOCKED) {
+        const struct wait_cause *cause = interval->cause;
         usage->wait_count++;
-        add_wait(tally, index, interval->cause, end_ns - begin_ns);
+        step.detail = add_wait(tally, index, cause, begin_ns, end_ns);
+        step.other = cause->waker;
+        thread->ending_wait = step.detail + 1;
+        if (profile_call(tally->profile, cause->call)->target == TARGET_FUTEX)
+            thread->last_wait = (struct last_wait){step.detail + 1, cause->owner, begin_ns, end_ns};
+    } else if (interval->state == THREAD_READY) {
+        step.other = READY_FOR_LONG | READY_AFTER_PREEMPTION;
     }
+    if (!interval->is_late)
+        add_step(tally, end_ns, step);
+}
+
+static void add_birth(void *context, uint32_t thread_id, uint64_t time_ns)
+{
+    struct tally *tally = context;
+    struct thread *thread = profile_thread(tally->profile, thread_id);
+    thread->born_ns = CLAMP(time_ns, tally->options.from_ns, tally->options.to_ns);
+    thread->ended_ns = thread->born_ns;
+    if (is_in_window(tally, time_ns))
+        add_step(tally, time_ns,
+                 (struct step){.thread = thread_id, .kind = STEP_BEGAN, .other = thread->maker});
+}
+
+static void add_arrival(void *context, uint32_t thread_id, uint64_t ready_ns, bool was_preempted,
+                        const struct event_record *event)
+{
+    struct tally *tally = context;
+    struct thread *thread = profile_thread(tally->profile, thread_id);
+    uint32_t traits = (was_preempted ? READY_AFTER_PREEMPTION : 0) |
+                      (event->time_ns > ready_ns + LONG_READY_NS ? READY_FOR_LONG : 0);
+    if (event->kind == EVENT_RUN)
+        traits |= event->flags & EVENT_FROM_IDLE ? READY_UNTIL_IDLE_CPU : READY_UNTIL_OUTSIDER_LEFT;
+    if (event->time_ns > tally->options.from_ns && ready_ns < tally->options.to_ns)
+        add_step(tally, event->time_ns,
+                 (struct step){0, thread_id, STEP_READY, thread->ending_wait, traits});
+    thread->ending_wait = 0;
 }
 
 static void add_sample(struct tally *tally, const struct event_record *event)
 {
     const struct code *code = &tally->profile->code;
-    uint32_t stack = event->stack;
-    uint32_t kernel_stack = event->kernel_stack;
-    bool in_kernel = (event->flags & EVENT_IN_KERNEL) || kernel_stack >= STACK_FIRST_ID;
-    if (in_kernel && kernel_stack < STACK_FIRST_ID)
-        kernel_stack = code->unknown_kernel_stack;
-    if (!in_kernel && stack <= STACK_WHOLE)
-        stack = code->unknown_stack;
+    struct sample more = {
+        .usage = find_usage(tally, event->thread, event->cpu),
+        .stack = event->stack,
+        .kernel_stack = event->kernel_stack,
+        .in_kernel = (event->flags & EVENT_IN_KERNEL) || event->kernel_stack >= STACK_FIRST_ID,
+        .address = event->address,
+        .flags = event->flags,
+        .first_ns = event->time_ns,
+    };
+    if (more.in_kernel && more.kernel_stack < STACK_FIRST_ID)
+        more.kernel_stack = code->unknown_kernel_stack;
+    if (!more.in_kernel && more.stack <= STACK_WHOLE)
+        more.stack = code->unknown_stack;
+    profile_usage(tally->profile, more.usage)->sample_count++;
+    profile_usage(tally->profile, more.usage)->sampled_ns += event->amount;
 
-    uint32_t usage = find_usage(tally, event->thread, event->cpu);
-    profile_usage(tally->profile, usage)->sample_count++;
-    profile_usage(tally->profile, usage)->sampled_ns += event->amount;
-    merge_sample(tally, (struct sample){usage, stack, kernel_stack, in_kernel, 1, event->amount});
+    uint32_t shape = pair_map_number(&tally->sample_shapes, pack(more.usage, more.flags),
+                                     pack(more.stack, more.kernel_stack));
+    uint32_t index = find_or_add(&tally->samples, shape, more.address, tally->profile->samples);
+    struct sample *sample = profile_sample(tally->profile, index);
+    if (sample->count == 0)
+        *sample = more;
+    sample->count++;
+    sample->cpu_ns += event->amount;
+    sample->sampled_ns += event->amount;
+    sample->last_ns = event->time_ns;
+    add_step(tally, event->time_ns,
+             (struct step){0, event->thread, STEP_SAMPLE, index, (uint32_t)MIN(event->amount, UINT32_MAX)});
 }
 
 static inline void note_stack(struct tally *tally, uint32_t thread_id, uint32_t stack_id)
@@ -201,6 +275,7 @@ static void read_events(struct tally *tally, const struct event_record *events, 
         if (event.kind == EVENT_START) {
             struct thread *thread = g_ptr_array_index(profile->threads, event.thread);
             thread->creation_stack = event.stack;
+            thread->maker = event.other;
         }
         if (event.kind == EVENT_GAP_BEGIN || event.kind == EVENT_GAP_END)
             apply_gap(tally, &event);
@@ -223,7 +298,7 @@ static void read_segment(struct tally *tally, const struct segment_record *recor
     id_map_clear(&tally->call_ids);
 }
 
-/* Calls that differ only in a value or a timeout become one. */
+/* Calls that differ only in a count or in the length of a timeout become one. */
 static void read_call(struct tally *tally, const struct call_record *record)
 {
     struct code *code = &tally->profile->code;
@@ -231,16 +306,22 @@ static void read_call(struct tally *tally, const struct call_record *record)
         .name = *record->name ? code_intern(code, record->name)
                               : code_intern_printf(code, "syscall_%u", record->number),
         .file_type = record->file_type & S_IFMT,
+        .file_name = code_intern(code, record->file_name),
+        .file_number = record->file_number,
+        .serves_requests = record->serves_requests,
+        .only_sleeps = record->argument_count && linux_call_only_sleeps(record->name, record->arguments),
     };
     if (record->argument_count)
         call.target = linux_call_target(call.name, call.file_type);
     if (call.target != TARGET_NONE)
         call.argument =
             call.target == TARGET_FUTEX ? record->arguments[0] : (uint32_t)record->arguments[0];
-    /* A descriptor leaves room for its type; a futex has none. */
-    uint64_t target = call.argument ^ (uint64_t)call.file_type << 48;
-    uint32_t index =
-        find_or_add(&tally->calls, (uintptr_t)call.name, target, tally->profile->calls);
+    if (call.target == TARGET_FUTEX)
+        call.traits = futex_traits(record->arguments);
+    uint64_t form = pair_map_number(&tally->call_forms, (uintptr_t)call.name,
+                                    pack(call.traits, call.file_type | call.only_sleeps));
+    uint32_t file = pair_map_number(&tally->files, (uintptr_t)call.file_name, call.file_number);
+    uint32_t index = find_or_add(&tally->calls, pack((uint32_t)form, file), call.argument, tally->profile->calls);
     g_array_index(tally->profile->calls, struct call, index) = call;
     id_map_add(&tally->call_ids, record->id, index);
 }
@@ -288,9 +369,10 @@ struct tally *tally_create(struct profile *profile, const struct profile_options
     struct tally *tally = g_new0(struct tally, 1);
     tally->profile = profile;
     tally->options = *options;
-    tally->states = states_create(profile->run.measures, add_interval, tally);
+    tally->states = states_create(profile->run.measures,
+   (struct state_listener){add_interval, add_birth, add_arrival, tally});
     id_map_init(&tally->call_ids);
-    struct call none = {.name = ""};
+    struct call none = {.name = "", .file_name = ""};
     g_array_append_val(profile->calls, none);
     g_ptr_array_add(profile->threads, NULL);
     return tally;
@@ -308,8 +390,11 @@ void tally_destroy(struct tally *tally)
 {
     states_destroy(tally->states);
     id_map_deinit(&tally->call_ids);
+    pair_map_deinit(&tally->call_forms);
+    pair_map_deinit(&tally->files);
     pair_map_deinit(&tally->calls);
     pair_map_deinit(&tally->usages);
+    pair_map_deinit(&tally->sample_shapes);
     pair_map_deinit(&tally->samples);
     pair_map_deinit(&tally->wait_shapes);
     pair_map_deinit(&tally->waits);

@@ -104,6 +104,11 @@ static bool accepts_row(struct validator *validator, enum table table, const voi
     case TABLE_DATA_NAMES:
         return known_or_none(validator, TABLE_MODULES,
                              ((const struct data_name_record *)row)->module);
+    case TABLE_LOAD: {
+        const struct load_record *load = row;
+        return load->watched_ns < TIME_LIMIT_NS && load->idle_ns < TIME_LIMIT_NS &&
+               load->throttled_ns < TIME_LIMIT_NS;
+    }
     case TABLE_PROGRESS:
         return advance(validator, ((const struct progress_record *)row)->time_ns);
     case TABLE_END:

@@ -39,6 +39,9 @@ static const struct wait_rule {
     {"fcntl", "fcntl_setlk", WAIT_FILE_LOCK},
     {NULL, "fifo_open", WAIT_PIPE},
     {NULL, "pipe_wait_", WAIT_PIPE},
+    {NULL, "timerfd_read", WAIT_SLEEP},
+    {"semop", NULL, WAIT_SEMAPHORE},
+    {"semtimedop", NULL, WAIT_SEMAPHORE},
     {"sync", NULL, WAIT_FILE},
     {"msync", NULL, WAIT_FILE},
 };
@@ -49,22 +52,32 @@ static const char *const descriptor_calls[] = {
     "epoll_pwait", "epoll_pwait2", "io_uring_enter", NULL,
 };
 
-static const char *const plumbing_prefixes[] = {
-    "bpf_",     "__bpf_",      "__traceiter_",     "trace_",         "perf_trace_", "__schedule",
-    "schedule", "io_schedule", "preempt_schedule", "context_switch", "__switch_to",
+/* The starts of the names of calls that use the disk without a descriptor. */
+static const char *const path_calls[] = {
+    "open", "creat", "stat", "lstat", "newfstat", "access", "faccess", "readlink", "rename", "link",
+    "unlink", "mkdir", "rmdir", "truncate", "close", "io_", NULL,
 };
 
-const char *wait_kind_name(enum wait_kind kind)
-{
-    static const char *const names[] = {
-        [WAIT_OTHER] = "other",         [WAIT_FUTEX] = "futex",
-        [WAIT_SLEEP] = "sleep",         [WAIT_POLL] = "poll",
-        [WAIT_CHILD] = "child",         [WAIT_PIPE] = "pipe",
-        [WAIT_SOCKET] = "socket",       [WAIT_FILE] = "file",
-        [WAIT_FILE_LOCK] = "file_lock", [WAIT_PAGE_FAULT] = "page_fault",
-    };
-    return names[kind];
-}
+static const char *const lock_functions[] = {
+    "rwsem_down_", "rwsem_optimistic_spin", "rwsem_spin_on_owner", "__mutex_lock", "mutex_spin_on_owner",
+    "osq_lock", "percpu_rwsem_wait", "__vma_start_", "__vma_enter_locked", NULL,
+};
+
+static const char *const memory_map_functions[] = {
+    "__vma_", "mmap_", "vm_mmap_pgoff", "__vm_munmap", "do_mprotect_pkey", "do_madvise", "madvise_lock",
+    "do_mremap", "dup_mm", "lock_mm_and_find_vma", "do_user_addr_fault", "__do_sys_brk", "__se_sys_brk",
+    "__x64_sys_brk", "__do_sys_mremap", "__x64_sys_madvise", "__mm_populate", "exit_mm", NULL,
+};
+
+enum {
+    /* From the innermost function of a lock's slow path out to the one that wants the lock. */
+    LOCK_TAKER_DEPTH = 5
+};
+
+static const char *const plumbing_prefixes[] = {
+    "bpf_",     "__bpf_",      "__traceiter_",     "trace_",         "perf_trace_", "__schedule",
+    "schedule", "io_schedule", "preempt_schedule", "context_switch", "__switch_to", NULL,
+};
 
 enum call_target linux_call_target(const char *call, uint32_t file_type)
 {
@@ -73,26 +86,63 @@ enum call_target linux_call_target(const char *call, uint32_t file_type)
     return file_type || g_strv_contains(descriptor_calls, call) ? TARGET_DESCRIPTOR : TARGET_NONE;
 }
 
-static bool has_function(const char *const *functions, size_t count, const char *prefix)
+static bool has_any_prefix(const char *name, const char *const *prefixes)
 {
-    for (size_t i = 0; i < count; i++) {
-        if (g_str_has_prefix(functions[i], prefix))
+    for (; *prefixes; prefixes++) {
+        if (g_str_has_prefix(name, *prefixes))
             return true;
     }
     return false;
 }
 
-enum wait_kind linux_wait_kind(const char *call, uint32_t file_type,
-                               const char *const *kernel_functions, size_t function_count)
+static bool has_function(struct kernel_path path, const char *const *prefixes)
 {
+    for (size_t i = 0; i < path.count; i++) {
+        if (has_any_prefix(path.functions[i], prefixes))
+            return true;
+    }
+    return false;
+}
+
+enum kernel_lock linux_kernel_lock(struct kernel_path path)
+{
+    for (size_t i = 0; i < path.count; i++) {
+        if (!has_any_prefix(path.functions[i], lock_functions))
+            continue;
+        /* These hold the lock too, while they wait for others further in. */
+        struct kernel_path takers = {path.functions + i, MIN(path.count - i, LOCK_TAKER_DEPTH)};
+        return has_function(takers, memory_map_functions) ? KERNEL_LOCK_MEMORY_MAP
+                                                          : KERNEL_LOCK_OTHER;
+    }
+    return KERNEL_LOCK_NONE;
+}
+
+bool linux_call_only_sleeps(const char *call, const uint64_t *arguments)
+{
+    if (strcmp(call, "select") == 0 || strcmp(call, "pselect6") == 0)
+        return (uint32_t)arguments[0] == 0;
+    return (strcmp(call, "poll") == 0 || strcmp(call, "ppoll") == 0) && (uint32_t)arguments[1] == 0;
+}
+
+bool linux_call_sends(const char *call)
+{
+    return has_any_prefix(call, (const char *const[]){"write", "pwrite", "send", "vmsplice", NULL});
+}
+
+enum wait_kind linux_wait_kind(const char *call, uint32_t file_type, struct kernel_path path)
+{
+    if (linux_kernel_lock(path))
+        return WAIT_KERNEL_LOCK;
     for (size_t i = 0; i < G_N_ELEMENTS(wait_rules); i++) {
         const struct wait_rule *rule = &wait_rules[i];
         if (rule->call && strcmp(rule->call, call) != 0)
             continue;
         if (!rule->kernel_function ||
-            has_function(kernel_functions, function_count, rule->kernel_function))
+            has_function(path, (const char *const[]){rule->kernel_function, NULL}))
             return rule->kind;
     }
+    if (!file_type && has_any_prefix(call, path_calls))
+        return WAIT_FILE;
     if (S_ISFIFO(file_type))
         return WAIT_PIPE;
     if (S_ISSOCK(file_type))
@@ -102,9 +152,5 @@ enum wait_kind linux_wait_kind(const char *call, uint32_t file_type,
 
 bool linux_is_plumbing(const char *function)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(plumbing_prefixes); i++) {
-        if (g_str_has_prefix(function, plumbing_prefixes[i]))
-            return true;
-    }
-    return false;
+    return has_any_prefix(function, plumbing_prefixes);
 }

@@ -23,12 +23,21 @@ static const char *const system_modules[] = {
     "libstd-*",
     "libasan.so*",
     "libtsan.so*",
+    "libjemalloc.so*",
+    "libtcmalloc*",
+    "libmimalloc*",
+    "libtbbmalloc*",
     "[vdso]",
     NULL,
 };
 
 static const char *const runtime_modules[] = {
     "libgomp*", "libomp.so*", "libiomp5.so*", "libtbb.so*", NULL,
+};
+
+/* The same runtimes, linked statically or inlined. */
+static const char *const runtime_functions[] = {
+    "GOMP_*", "gomp_*", "__kmp*", "tbb::detail::r1::*", NULL,
 };
 
 static const char *const system_files[] = {
@@ -74,7 +83,7 @@ static const char *const system_functions[] = {
     "pthread_create",
     "pthread_join",
     "pthread_mutex_*",
-    "pthread_once",
+    "pthread_once*",
     "pthread_rwlock_*",
     "pthread_spin_*",
     "pthread_timedjoin_np",
@@ -140,6 +149,11 @@ static const char *const system_functions[] = {
     "munmap",
     "mprotect",
     "madvise",
+    "dl_iterate_phdr",
+    "arena_get2",
+    "cfree",
+    "fputc",
+    "putc",
     "malloc",
     "calloc",
     "realloc",
@@ -196,6 +210,8 @@ enum origin origin_of_module(const char *module)
 
 enum origin origin_of_function(const char *name, const char *file)
 {
+    if (is_listed(runtime_functions, name))
+        return ORIGIN_RUNTIME;
     if (is_listed(system_namespaces, name) || g_str_has_suffix(name, "@plt"))
         return ORIGIN_SYSTEM;
     bool is_system = *file ? is_system_file(file) : is_listed(system_functions, name);

@@ -1,8 +1,13 @@
 cmocka = dependency('cmocka', required: false, disabler: true)
 
+workloads = declare_dependency(
+  compile_args: '-DWORKLOADS="@0@"'.format(meson.project_source_root() / 'tests/workloads'),
+)
+
 # name: the folders that test_NAME.c needs
 unit_tests = {
   'ordering': collect,
+  'load': collect,
   'recording': [recording, zstd, xxhash],
   'model': [query, xxhash],
   'names': [model],
@@ -14,6 +19,7 @@ unit_tests = {
   ],
   'demangle': [symbols],
   'disassembly': [symbols],
+  'polling': [symbols, workloads],
   'symbol_cache': [symbols],
   'symbolizer': [symbols],
 }

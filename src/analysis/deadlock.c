@@ -1,0 +1,168 @@
+#include "analysis/deadlock.h"
+
+#include "analysis/places.h"
+#include "base/units.h"
+
+/* An owner is read when a wait begins, and may be out of date for as long as a woken thread takes
+ * to run. Waits that have all stood together for this long are not of that sort. */
+#define STUCK_NS (100 * NS_PER_MS)
+/* A killed process takes a while to end. */
+#define DEATH_NS (500 * NS_PER_MS)
+
+enum {
+    THREADS_SHOWN = 8
+};
+
+/* The thread's last wait, if nothing but the end of the process or the recording ended it. */
+static const struct wait *final_wait(const struct profile *profile, const struct thread *thread)
+{
+    const struct last_wait *last = &thread->last_wait;
+    const struct wait *wait = last->wait ? profile_wait(profile, last->wait - 1) : NULL;
+    if (!wait || wait->flags & EVENT_IN_FUTEX || profile_call(profile, wait->call)->traits & FUTEX_HAS_TIMEOUT)
+        return NULL;
+    bool is_final = last->end_ns - last->begin_ns >= STUCK_NS && thread->ended_ns - last->end_ns < DEATH_NS;
+    /* A --time that ends early cuts waits short too. */
+    return is_final && profile->to_ns == profile->recorded_to_ns ? wait : NULL;
+}
+
+/* For each thread, the one that it waits for, or 0. A lock's latest waiter knows its owner best. */
+static uint32_t *find_edges(const struct profile *profile)
+{
+    g_autofree const struct thread **witnesses = g_new0(const struct thread *, profile->objects->len + 1);
+    for (uint32_t id = 1; id < profile->threads->len; id++) {
+        const struct thread *thread = profile_thread(profile, id);
+        const struct wait *wait = final_wait(profile, thread);
+        const struct thread **witness = wait ? &witnesses[wait->object->id] : NULL;
+        if (witness && thread->last_wait.owner &&
+            (!*witness || thread->last_wait.begin_ns > (*witness)->last_wait.begin_ns))
+            *witness = thread;
+    }
+    uint32_t *edges = g_new0(uint32_t, profile->threads->len);
+    for (uint32_t id = 1; id < profile->threads->len; id++) {
+        const struct thread *thread = profile_thread(profile, id);
+        const struct wait *wait = final_wait(profile, thread);
+        if (wait && wait->kind == WAIT_JOIN)
+            edges[id] = thread->last_wait.owner;
+        else if (wait && wait->object->is_lock && witnesses[wait->object->id])
+            edges[id] = witnesses[wait->object->id]->last_wait.owner;
+    }
+    return edges;
+}
+
+/* How long all of them were in their last waits together. */
+static uint64_t time_stuck(const GPtrArray *threads)
+{
+    uint64_t begin_ns = 0;
+    uint64_t end_ns = UINT64_MAX;
+    for (uint32_t i = 0; i < threads->len; i++) {
+        const struct thread *thread = threads->pdata[i];
+        begin_ns = MAX(begin_ns, thread->last_wait.begin_ns);
+        end_ns = MIN(end_ns, thread->last_wait.end_ns);
+    }
+    return MAX(end_ns, begin_ns) - begin_ns;
+}
+
+static void describe_wait(struct finding *finding, const struct profile *profile,
+                          const struct thread *thread, const struct thread *awaited)
+{
+    const struct wait *wait = final_wait(profile, thread);
+    const struct frame *site = places_site(&profile->code, wait->stack);
+    g_autofree char *who = g_strdup_printf("%s (%u)", thread->name, thread->tid);
+    if (!awaited)
+        finding_add_evidence(finding, "waits", site, "%s, for %s", who, wait->object->phrase);
+    else if (wait->kind == WAIT_JOIN)
+        finding_add_evidence(finding, "waits", site, "%s, for %s (%u) to end", who, awaited->name, awaited->tid);
+    else
+        finding_add_evidence(finding, "waits", site, "%s, for %s, held by %s (%u)", who, wait->object->name,
+                             awaited->name, awaited->tid);
+    if (!finding->object && wait->object->is_lock) {
+        finding->object = wait->object->label;
+        finding->frame = site;
+    }
+}
+
+/* With `edges`, the threads are a cycle. */
+static void add_finding(const struct account *account, const GPtrArray *threads, const uint32_t *edges,
+                        GPtrArray *findings)
+{
+    const struct profile *profile = account->profile;
+    uint64_t stuck_ns = time_stuck(threads);
+    if (stuck_ns < STUCK_NS)
+        return;
+    struct finding *finding =
+        finding_create(CAUSE_DEADLOCK, (double)stuck_ns * MIN(threads->len, account->usable_cpus));
+    GString *title = g_string_new(edges ? "Deadlock: " : "Deadlock: every thread is blocked for good.");
+    for (uint32_t i = 0; i < MIN(threads->len, THREADS_SHOWN); i++) {
+        const struct thread *thread = threads->pdata[i];
+        const struct wait *wait = final_wait(profile, thread);
+        describe_wait(finding, profile, thread, edges ? profile_thread(profile, edges[thread->id]) : NULL);
+        if (edges)
+            g_string_append_printf(title, "%s -> %s -> ", thread->name, wait->kind == WAIT_JOIN ? "join" : wait->object->name);
+    }
+    if (edges)
+        g_string_append_printf(title, "%s%s.", threads->len > THREADS_SHOWN ? "... -> " : "",
+                               ((const struct thread *)threads->pdata[0])->name);
+    finding->title = g_string_free(title, false);
+    finding->advice = g_strdup(threads->len == 1 ? "Release the lock before taking it again, or make it recursive."
+                                                 : "Take these locks in the same order everywhere, and wait for no "
+                                                   "thread while holding one.");
+    g_ptr_array_add(findings, finding);
+}
+
+static void find_cycles(const struct account *account, GPtrArray *findings)
+{
+    const struct profile *profile = account->profile;
+    g_autofree uint32_t *edges = find_edges(profile);
+    g_autofree uint32_t *first_visitor = g_new0(uint32_t, profile->threads->len);
+    for (uint32_t start = 1; start < profile->threads->len; start++) {
+        uint32_t id = start;
+        for (; id && !first_visitor[id]; id = edges[id])
+            first_visitor[id] = start;
+        if (!id || first_visitor[id] != start)
+            continue;
+        g_autoptr(GPtrArray) cycle = g_ptr_array_new();
+        for (uint32_t member = id; cycle->len == 0 || member != id; member = edges[member])
+            g_ptr_array_add(cycle, profile_thread(profile, member));
+        add_finding(account, cycle, edges, findings);
+    }
+}
+
+static int compare_locks_first(const void *first, const void *second, void *profile)
+{
+    return final_wait(profile, *(const struct thread *const *)second)->object->is_lock -
+           final_wait(profile, *(const struct thread *const *)first)->object->is_lock;
+}
+
+/* Only its own threads can wake a private futex. */
+static void find_stuck_process(const struct account *account, GPtrArray *findings)
+{
+    const struct profile *profile = account->profile;
+    const struct thread *latest = NULL; /* of those that wait for a lock */
+    for (uint32_t id = 1; id < profile->threads->len; id++) {
+        const struct thread *thread = profile_thread(profile, id);
+        const struct wait *wait = final_wait(profile, thread);
+        if (wait && wait_kind_infos[wait->kind].is_lock && !(wait->traits & FUTEX_IS_SHARED) &&
+            (!latest || thread->last_wait.end_ns > latest->last_wait.end_ns))
+            latest = thread;
+    }
+    g_autoptr(GPtrArray) threads = g_ptr_array_new();
+    for (uint32_t id = 1; latest && id < profile->threads->len; id++) {
+        struct thread *thread = profile_thread(profile, id);
+        if (thread->process != latest->process || thread->ended_ns + STUCK_NS <= latest->last_wait.end_ns)
+            continue;
+        if (!final_wait(profile, thread))
+            return;
+        g_ptr_array_add(threads, thread);
+    }
+    g_ptr_array_sort_with_data(threads, compare_locks_first, (void *)profile);
+    if (latest)
+        add_finding(account, threads, NULL, findings);
+}
+
+void deadlock_find(const struct account *account, GPtrArray *findings)
+{
+    uint32_t count = findings->len;
+    find_cycles(account, findings);
+    if (findings->len == count)
+        find_stuck_process(account, findings);
+}

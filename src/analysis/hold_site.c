@@ -1,0 +1,33 @@
+#include "analysis/hold_site.h"
+
+#include "model/stacks.h"
+#include "runtimes/sync.h"
+
+static const struct frame *frame_from_top(const GPtrArray *frames, uint32_t depth)
+{
+    return depth < frames->len ? frames->pdata[frames->len - 1 - depth] : NULL;
+}
+
+const struct frame *hold_frame(const struct code *code, const struct hold *hold,
+                               const struct function **inside)
+{
+    *inside = NULL;
+    if (hold->unlock_stack == STACK_NONE || hold->stack == STACK_NONE)
+        return places_site(code, hold->stack ?: hold->unlock_stack);
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    g_autoptr(GPtrArray) releasing = g_ptr_array_new();
+    stack_expand(code, hold->stack, STACK_NONE, frames);
+    stack_expand(code, hold->unlock_stack, STACK_NONE, releasing);
+    const struct frame *holder = NULL;
+    for (uint32_t depth = 0; depth < MIN(frames->len, releasing->len); depth++) {
+        const struct frame *frame = frame_from_top(frames, depth);
+        if (frame->function != frame_from_top(releasing, depth)->function)
+            break;
+        if (frame->function->origin == ORIGIN_USER && !sync_is_wrapper(frame->function->plain)) {
+            const struct frame *callee = frame_from_top(frames, depth + 1);
+            holder = frame;
+            *inside = callee ? callee->function : NULL;
+        }
+    }
+    return holder ?: places_site(code, hold->stack);
+}

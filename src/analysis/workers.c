@@ -1,0 +1,235 @@
+#include "analysis/workers.h"
+
+#include "base/units.h"
+#include "model/stacks.h"
+
+/* With this much of the CPU time a team works, however that is spread over its threads. */
+#define MAIN_TEAM_SHARE 0.25
+/* One thread with less than this is a helper, such as a reader; so are several with less than that. */
+#define LONE_WORKER_SHARE 0.1
+#define TEAM_SHARE 0.02
+/* A thread with less of its busiest peer's CPU time is a spare. */
+#define PEER_SHARE 0.02
+/* Starting a thread takes less than the first, and waking to find nothing to do less than the second. */
+#define LEAST_WORK_NS (500 * NS_PER_US)
+#define LEAST_BURST_NS (50 * NS_PER_US)
+/* A thread that spends this much of a stretch of time joining others only supervises them then. */
+#define SUPERVISION_SHARE 0.1
+/* A number of workers that lasts for less of the time with any company is a passing overlap. */
+#define SUSTAINED_SHARE 0.05
+
+static uint32_t find_team(struct workers *workers, const struct thread *thread,
+                          struct pair_map *names, struct pair_map *teams)
+{
+    const struct pool *pool = thread->pool;
+    uint64_t name = pair_map_number(names, (uintptr_t)pool->stem, (uintptr_t)thread->process_name);
+    uint64_t routine = pool->routine ? (uintptr_t)pool->routine : thread->tid == thread->pid;
+    uint32_t id = pair_map_number(teams, name, routine) - 1;
+    if (id == workers->teams->len) {
+        struct team team = {.id = id, .pool = pool};
+        g_array_append_val(workers->teams, team);
+    }
+    return id;
+}
+
+static void add_up(struct workers *workers, const struct profile *profile)
+{
+    for (uint32_t i = 0; i < profile->usages->len; i++) {
+        const struct usage *usage = profile_usage(profile, i);
+        workers->members[usage->thread->id].cpu_ns += usage->state_ns[THREAD_RUNNING];
+        workers->members[usage->thread->id].wait_count += usage->wait_count;
+    }
+    for (uint32_t i = 0; i < profile->samples->len; i++) {
+        const struct sample *sample = profile_sample(profile, i);
+        if (sample->activity == ACTIVITY_SPIN)
+            workers->members[profile_usage(profile, sample->usage)->thread->id].spin_ns += sample->cpu_ns;
+    }
+    for (uint32_t i = 0; i < profile->waits->len; i++) {
+        const struct wait *wait = profile_wait(profile, i);
+        workers->members[wait->waker].wakes_others |= wait->kind != WAIT_JOIN;
+    }
+}
+
+static bool does_real_work(const struct member *member, const struct team *team, uint32_t team_size,
+                           uint64_t total_ns)
+{
+    double share = (double)team->cpu_ns / (double)MAX(total_ns, 1);
+    if (member->cpu_ns == 0 || (double)member->cpu_ns < PEER_SHARE * (double)team->busiest_ns)
+        return false;
+    if (share >= MAIN_TEAM_SHARE)
+        return true;
+    return share >= (team_size > 1 ? TEAM_SHARE : LONE_WORKER_SHARE) &&
+           member->cpu_ns >= LEAST_WORK_NS && member->cpu_ns / (member->wait_count + 1) >= LEAST_BURST_NS;
+}
+
+static void choose_workers(struct workers *workers, const struct profile *profile)
+{
+    struct pair_map names = {0};
+    struct pair_map teams = {0};
+    g_autofree uint32_t *sizes = g_new0(uint32_t, profile->threads->len);
+    uint64_t total_ns = 0;
+    for (uint32_t id = 1; id < profile->threads->len; id++) {
+        const struct thread *thread = profile_thread(profile, id);
+        struct member *member = &workers->members[id];
+        member->team = find_team(workers, thread, &names, &teams);
+        struct team *team = workers_team(workers, member->team);
+        team->cpu_ns += member->cpu_ns;
+        team->busiest_ns = MAX(team->busiest_ns, member->cpu_ns);
+        total_ns += member->cpu_ns;
+        sizes[member->team]++;
+        workers->thread_count += thread->ended_ns > thread->born_ns;
+    }
+    for (uint32_t id = 1; id < profile->threads->len; id++) {
+        struct member *member = &workers->members[id];
+        struct team *team = workers_team(workers, member->team);
+        member->is_worker = does_real_work(member, team, sizes[member->team], total_ns);
+        team->worker_count += member->is_worker;
+        team->worker_cpu_ns += member->is_worker ? member->cpu_ns : 0;
+    }
+    pair_map_deinit(&names);
+    pair_map_deinit(&teams);
+}
+
+struct span {
+    uint64_t begin_ns;
+    uint64_t end_ns;
+    uint64_t wait_ns;
+};
+
+/* For each thread, from its first wait for another's end to its last. */
+static struct span *find_supervision(const struct profile *profile)
+{
+    struct span *spans = g_new0(struct span, profile->threads->len);
+    for (uint32_t i = 0; i < profile->waits->len; i++) {
+        const struct wait *wait = profile_wait(profile, i);
+        struct span *span = &spans[profile_usage(profile, wait->usage)->thread->id];
+        if (!wait->count || (wait->kind != WAIT_JOIN && wait->kind != WAIT_CHILD))
+            continue;
+        span->begin_ns = span->end_ns ? MIN(span->begin_ns, wait->first_ns) : wait->first_ns;
+        span->end_ns = MAX(span->end_ns, wait->last_ns);
+        span->wait_ns += wait->wait_ns;
+    }
+    return spans;
+}
+
+struct change {
+    uint64_t time_ns;
+    uint32_t team;
+    int32_t difference;
+};
+
+static int compare_changes(const void *first_pointer, const void *second_pointer)
+{
+    const struct change *first = first_pointer;
+    const struct change *second = second_pointer;
+    if (first->time_ns != second->time_ns)
+        return first->time_ns < second->time_ns ? -1 : 1;
+    return first->difference - second->difference;
+}
+
+static void add_stretch(GArray *changes, uint32_t team, uint64_t begin_ns, uint64_t end_ns)
+{
+    struct change ends[] = {{begin_ns, team, 1}, {end_ns, team, -1}};
+    if (begin_ns < end_ns)
+        g_array_append_vals(changes, ends, G_N_ELEMENTS(ends));
+}
+
+static GArray *list_changes(const struct workers *workers, const struct profile *profile)
+{
+    g_autofree struct span *spans = find_supervision(profile);
+    GArray *changes = g_array_new(false, false, sizeof(struct change));
+    for (uint32_t id = 1; id < profile->threads->len; id++) {
+        const struct thread *thread = profile_thread(profile, id);
+        struct span span = spans[id];
+        if (!workers->members[id].is_worker)
+            continue;
+        if ((double)span.wait_ns <= SUPERVISION_SHARE * (double)(span.end_ns - span.begin_ns))
+            span = (struct span){thread->ended_ns, thread->ended_ns};
+        add_stretch(changes, workers->members[id].team, thread->born_ns, span.begin_ns);
+        add_stretch(changes, workers->members[id].team, span.end_ns, thread->ended_ns);
+    }
+    g_array_sort(changes, compare_changes);
+    return changes;
+}
+
+static void count_simultaneous(struct workers *workers, const struct profile *profile)
+{
+    g_autoptr(GArray) changes = list_changes(workers, profile);
+    g_autofree uint64_t *time_by_count = g_new0(uint64_t, profile->threads->len + 1);
+    g_autofree uint32_t *team_counts = g_new0(uint32_t, workers->teams->len + 1);
+    uint32_t count = 0;
+    uint64_t company_ns = 0;
+    for (uint32_t i = 0; i < changes->len; i++) {
+        const struct change *change = &g_array_index(changes, struct change, i);
+        uint64_t passed_ns = i ? change->time_ns - change[-1].time_ns : 0;
+        time_by_count[count] += passed_ns;
+        company_ns += count >= 2 ? passed_ns : 0;
+        count += change->difference;
+        team_counts[change->team] += change->difference;
+        struct team *team = workers_team(workers, change->team);
+        team->size = MAX(team->size, team_counts[change->team]);
+    }
+    uint64_t sustained_ns = 0;
+    for (count = profile->threads->len; count > 2; count--) {
+        sustained_ns += time_by_count[count];
+        if ((double)sustained_ns > SUSTAINED_SHARE * (double)company_ns)
+            break;
+    }
+    workers->count = workers->thread_count > 1 ? MAX(count, 2) : 1;
+}
+
+/* Sets `*team` if a team's routine is on the sample's stack. True if a parallel runtime is. */
+static bool find_routines(const struct profile *profile, const struct sample *sample,
+                          const struct pair_map *routines, GPtrArray *frames, uint32_t *team)
+{
+    stack_expand(&profile->code, sample->stack, STACK_NONE, frames);
+    bool in_runtime = false;
+    for (uint32_t depth = 0; depth < frames->len; depth++) {
+        const struct function *function = ((const struct frame *)frames->pdata[depth])->function;
+        in_runtime |= function->origin == ORIGIN_RUNTIME;
+        *team = (uint32_t)pair_map_get(routines, function->id, 0) ?: *team;
+    }
+    return in_runtime;
+}
+
+static void find_team_code(struct workers *workers, const struct profile *profile)
+{
+    struct pair_map routines = {0}; /* a team, plus one */
+    for (uint32_t id = 0; id < workers->teams->len; id++) {
+        const struct team *team = workers_team(workers, id);
+        if (team->pool->routine && team->worker_count)
+            pair_map_set(&routines, team->pool->routine->id, 0, id + 1);
+    }
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    for (uint32_t i = 0; routines.count && i < profile->samples->len; i++) {
+        const struct sample *sample = profile_sample(profile, i);
+        const struct thread *thread = profile_usage(profile, sample->usage)->thread;
+        uint32_t host = 0;
+        bool in_runtime = find_routines(profile, sample, &routines, frames, &host);
+        bool is_guest = host && workers_team(workers, host - 1)->pool->routine != thread->pool->routine;
+        if (is_guest)
+            workers_team(workers, host - 1)->has_guests = true;
+        workers->is_team_code[i] = in_runtime || is_guest;
+    }
+    pair_map_deinit(&routines);
+}
+
+void workers_init(struct workers *workers, const struct profile *profile)
+{
+    *workers = (struct workers){
+        .teams = g_array_new(false, false, sizeof(struct team)),
+        .members = g_new0(struct member, profile->threads->len),
+        .is_team_code = g_new0(bool, profile->samples->len + 1),
+    };
+    add_up(workers, profile);
+    choose_workers(workers, profile);
+    count_simultaneous(workers, profile);
+    find_team_code(workers, profile);
+}
+
+void workers_deinit(struct workers *workers)
+{
+    g_clear_pointer(&workers->teams, g_array_unref);
+    g_free(workers->members);
+    g_free(workers->is_team_code);
+}

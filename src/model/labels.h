@@ -1,0 +1,10 @@
+/* Words for the things that threads wait on. */
+#pragma once
+
+#include "model/profile.h"
+
+/* What a wait that has no object of its own is doing: "page fault", "nanosleep". It is interned. */
+const char *label_activity(const struct profile *profile, const struct wait *wait);
+
+/* Sets each object's name, label, phrase and family. No two of a kind get the same label. */
+void labels_assign(struct profile *profile);

@@ -1,0 +1,265 @@
+#include "model/words.h"
+
+#include "base/units.h"
+#include "model/stacks.h"
+#include "runtimes/sync.h"
+
+/* A few brief waits from another function may well be for the same lock. With this many or this
+ * much on both sides, and nothing in common, the memory has been used again. */
+#define ESTABLISHED_COUNT 10
+#define ESTABLISHED_NS (10 * NS_PER_MS)
+
+struct use {
+    uint32_t process; /* 0 for a word that processes share */
+    uint64_t word;
+    struct wait *wait;
+};
+
+/* Uses of one word that overlap in time, or that turned out to be of one object. */
+struct era {
+    const struct use *begin;
+    const struct use *end;
+    uint64_t last_ns;
+    uint64_t count;
+    uint64_t wait_ns;
+    enum wait_kind kind;
+    const struct data_name_record *name;
+};
+
+struct finder {
+    struct profile *profile;
+    struct pair_map first_names; /* by process and address: an index of a name, plus one */
+    struct pair_map functions;   /* by object and function: whether that waited on it or woke it */
+};
+
+static uint32_t process_of(const struct profile *profile, const struct wait *wait)
+{
+    return profile_usage(profile, wait->usage)->thread->process;
+}
+
+static const struct data_name_record *name_at(const struct profile *profile, uint32_t index)
+{
+    return &g_array_index(profile->data_names, struct data_name_record, index);
+}
+
+static int compare_numbers(uint64_t first, uint64_t second)
+{
+    return (first > second) - (first < second);
+}
+
+static int compare_names(const void *first_pointer, const void *second_pointer)
+{
+    const struct data_name_record *first = first_pointer;
+    const struct data_name_record *second = second_pointer;
+    return compare_numbers(first->process, second->process)
+               ?: compare_numbers(first->address, second->address)
+                      ?: compare_numbers(first->time_ns, second->time_ns);
+}
+
+static int compare_uses(const void *first_pointer, const void *second_pointer)
+{
+    const struct use *first = first_pointer;
+    const struct use *second = second_pointer;
+    return compare_numbers(first->process, second->process)
+               ?: compare_numbers(first->word, second->word)
+                      ?: compare_numbers(first->wait->first_ns, second->wait->first_ns);
+}
+
+static void index_names(struct finder *finder)
+{
+    g_array_sort(finder->profile->data_names, compare_names);
+    for (uint32_t i = finder->profile->data_names->len; i-- > 0;) {
+        const struct data_name_record *name = name_at(finder->profile, i);
+        pair_map_set(&finder->first_names, name->process, name->address, i + 1);
+    }
+}
+
+static bool is_better(const struct data_name_record *name, const struct data_name_record *best)
+{
+    return name && (!best || name->source > best->source);
+}
+
+/* A global keeps its name. Any other name holds only for the time at which it was found. */
+static const struct data_name_record *find_name(const struct finder *finder, const struct wait *wait)
+{
+    const struct profile *profile = finder->profile;
+    uint32_t process = process_of(profile, wait);
+    const struct data_name_record *best = NULL;
+    uint32_t first = (uint32_t)pair_map_get(&finder->first_names, process, wait->address);
+    for (uint32_t i = first - 1; first && i < profile->data_names->len; i++) {
+        const struct data_name_record *name = name_at(profile, i);
+        if (name->process != process || name->address != wait->address ||
+            name->time_ns > MAX(wait->last_ns, profile->from_ns))
+            break;
+        bool is_current = name->time_ns >= wait->first_ns || name->time_ns < profile->from_ns;
+        if (name->module || (is_current && is_better(name, best)))
+            best = name;
+    }
+    return best;
+}
+
+/* A word is shared if a thread of another process woke it, or may have: it is not private. */
+static GArray *list_uses(const struct profile *profile)
+{
+    struct pair_map shared = {0};
+    for (uint32_t i = 0; i < profile->waits->len; i++) {
+        const struct wait *wait = profile_wait(profile, i);
+        if (wait->traits & FUTEX_IS_SHARED && wait->flags & EVENT_IN_FUTEX && wait->waker &&
+            profile_thread(profile, wait->waker)->process != process_of(profile, wait))
+            pair_map_set(&shared, wait->address, 0, true);
+    }
+    GArray *uses = g_array_new(false, false, sizeof(struct use));
+    for (uint32_t i = 0; i < profile->waits->len; i++) {
+        struct wait *wait = profile_wait(profile, i);
+        bool is_shared = pair_map_get(&shared, wait->address, 0);
+        struct use use = {is_shared ? 0 : process_of(profile, wait),
+                          futex_main_word(wait->kind, wait->traits, wait->address), wait};
+        if (wait->address && wait->kind != WAIT_JOIN)
+            g_array_append_val(uses, use);
+    }
+    pair_map_deinit(&shared);
+    g_array_sort(uses, compare_uses);
+    return uses;
+}
+
+static bool is_vague(enum wait_kind kind)
+{
+    return kind == WAIT_OTHER || kind == WAIT_FUTEX;
+}
+
+static bool is_same_word(const struct use *first, const struct use *second)
+{
+    return first->process == second->process && first->word == second->word;
+}
+
+static struct era next_era(const struct finder *finder, const struct use *begin, const struct use *end)
+{
+    struct era era = {begin, begin, begin->wait->last_ns};
+    for (; era.end < end && is_same_word(begin, era.end) && era.end->wait->first_ns <= era.last_ns;
+         era.end++) {
+        const struct wait *wait = era.end->wait;
+        era.last_ns = MAX(era.last_ns, wait->last_ns);
+        era.count += wait->count;
+        era.wait_ns += wait->wait_ns;
+        /* What a wait says counts for more than what a sample does. */
+        if (era.kind == WAIT_OTHER || (wait->count && (!is_vague(wait->kind) || era.count == wait->count)))
+            era.kind = wait->kind;
+        const struct data_name_record *name = find_name(finder, wait);
+        era.name = is_better(name, era.name) ? name : era.name;
+    }
+    return era;
+}
+
+/* Notes the era's functions as the object's if `adds`, and says whether any already was. */
+static bool visit_functions(struct finder *finder, const struct era *era, const struct object *object,
+                            bool adds)
+{
+    bool has_any = false;
+    for (const struct use *use = era->begin; use < era->end; use++) {
+        const struct frame *frames[] = {
+            use->wait->site, stack_user_frame(&finder->profile->code, use->wait->waker_stack)};
+        for (size_t i = 0; i < G_N_ELEMENTS(frames); i++) {
+            if (!frames[i])
+                continue;
+            has_any |= pair_map_get(&finder->functions, object->id, frames[i]->function->id) != 0;
+            if (adds)
+                pair_map_set(&finder->functions, object->id, frames[i]->function->id, true);
+        }
+    }
+    return has_any;
+}
+
+static bool is_established(uint64_t count, uint64_t wait_ns)
+{
+    return count >= ESTABLISHED_COUNT || wait_ns >= ESTABLISHED_NS;
+}
+
+/* From further out, the lock that a wrapper calls "Mutex.raw" is "Table.mutex.raw". */
+static bool may_be_same(const char *first, const char *second)
+{
+    const char *first_fields = first + strcspn(first, ".");
+    const char *second_fields = second + strcspn(second, ".");
+    return first == second ||
+           (strcmp(first_fields, second_fields) != 0 &&
+            (g_str_has_suffix(first_fields, second_fields) || g_str_has_suffix(second_fields, first_fields)));
+}
+
+static bool continues(struct finder *finder, const struct object *object, const struct era *era)
+{
+    const struct data_name_record *name = object->data_name;
+    if (name && era->name && (name->module || era->name->module))
+        return name->module == era->name->module;
+    if (era->count && object->wait_count && !is_vague(era->kind) && !is_vague(object->kind) &&
+        era->kind != object->kind)
+        return false;
+    if (name && era->name && name->source == era->name->source && !may_be_same(name->name, era->name->name))
+        return false;
+    return !is_established(object->wait_count, object->wait_ns) ||
+           !is_established(era->count, era->wait_ns) || visit_functions(finder, era, object, false);
+}
+
+static void add_era(struct finder *finder, struct object *object, const struct era *era)
+{
+    if (object->kind == WAIT_OTHER || (era->count && (!is_vague(era->kind) || !object->wait_count)))
+        object->kind = era->kind;
+    object->address = era->begin->word;
+    object->wait_count += era->count;
+    object->wait_ns += era->wait_ns;
+    object->data_name = is_better(era->name, object->data_name) ? era->name : object->data_name;
+    visit_functions(finder, era, object, true);
+    for (const struct use *use = era->begin; use < era->end; use++)
+        use->wait->object = object;
+}
+
+/* Only some of the objects that one stack waits on are looked into. If those all had one type and
+ * field, so do the rest. */
+static void spread_names(const struct profile *profile)
+{
+    static const struct data_name_record disputed = {.name = ""};
+    g_autofree const struct data_name_record **names =
+        g_new0(const struct data_name_record *, profile->code.stacks->len);
+    for (uint32_t i = 0; i < profile->waits->len; i++) {
+        const struct wait *wait = profile_wait(profile, i);
+        const struct data_name_record *name = wait->object ? wait->object->data_name : NULL;
+        const struct data_name_record **known = &names[wait->stack];
+        if (name && wait->stack >= STACK_FIRST_ID)
+            *known = !*known || (*known)->name == name->name ? name : &disputed;
+    }
+    for (uint32_t i = 0; i < profile->waits->len; i++) {
+        const struct wait *wait = profile_wait(profile, i);
+        const struct data_name_record *name = names[wait->stack];
+        if (wait->object && !wait->object->data_name && name && name->source == NAME_FIELD)
+            wait->object->data_name = name;
+    }
+}
+
+/* In a system library's data the symbol knows best. Elsewhere the type settles a vague kind. */
+static void settle_kind(struct object *object)
+{
+    const struct data_name_record *name = object->data_name;
+    enum wait_kind kind = name ? sync_kind_of_symbol(name->name, &object->detail) : WAIT_OTHER;
+    if (name && kind == WAIT_OTHER && is_vague(object->kind))
+        kind = sync_kind_of_type(name->type);
+    object->kind = kind != WAIT_OTHER ? kind : object->kind;
+}
+
+void words_assign(struct profile *profile)
+{
+    struct finder finder = {profile};
+    index_names(&finder);
+    g_autoptr(GArray) uses = list_uses(profile);
+    const struct use *use = (const struct use *)uses->data;
+    struct object *object = NULL;
+    for (uint32_t i = 0; i < uses->len;) {
+        struct era era = next_era(&finder, &use[i], &use[uses->len]);
+        if (i == 0 || !is_same_word(&use[i - 1], &use[i]) || !continues(&finder, object, &era))
+            object = profile_add_object(profile);
+        add_era(&finder, object, &era);
+        i = (uint32_t)(era.end - use);
+    }
+    spread_names(profile);
+    for (uint32_t i = 0; i < profile->objects->len; i++)
+        settle_kind(g_ptr_array_index(profile->objects, i));
+    pair_map_deinit(&finder.first_names);
+    pair_map_deinit(&finder.functions);
+}

@@ -1,0 +1,8 @@
+/* Finds the objects behind the words of memory that were waited or spun on. The words of one
+ * condition variable are one object; an address that is used again for something else is two. */
+#pragma once
+
+#include "model/profile.h"
+
+/* Gives each wait that has an address its object, with a kind and what is known of its name. */
+void words_assign(struct profile *profile);
