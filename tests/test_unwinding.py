@@ -56,6 +56,24 @@ def test_bad_unwind_information_cuts_only_its_own_stacks(build, record, fault):
     assert "unwind" in recording.process.stderr
 
 
+@x86_64_only
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("level", ["-O0", "-O1", "-O2"])
+def test_frame_pointers_stand_in_for_unwind_information(build, record, compiler, level):
+    flags = level, "-g0", "-fno-omit-frame-pointer", "-fno-asynchronous-unwind-tables"
+    recording = record(build("short_calls.c", *flags, compiler=compiler), options=["--rate", 5000])
+    check_reached_by(recording, "main", "repeat", "choose")
+    check_reached_by(recording, "main", "repeat", "choose", "leaf")
+
+
+@x86_64_only
+def test_code_without_a_frame_does_not_borrow_its_callers(build, record):
+    recording = record(build("broken_frames.c", "-fno-omit-frame-pointer"), "frameless")
+    for row in stacks_through(recording, "beyond_relay"):
+        assert is_truncated(row["stack"])
+        assert row["stack"][1:3] == ["relay_frameless", "beyond_relay"]
+
+
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld", "mold"])
 @pytest.mark.parametrize("form", ["pie", "no-pie", "library"])
 def test_every_linker_gives_the_same_stacks(build, record, linker, form):

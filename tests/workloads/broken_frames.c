@@ -1,5 +1,5 @@
-/* broken_frames missing|invalid: spends half its time under an x86-64 function whose unwind
- * information is missing or holds an unknown opcode, and half under a sound one. */
+/* broken_frames missing|invalid|frameless: spends half its time under an x86-64 function whose
+ * unwind information is missing or holds an unknown opcode, and half under a sound one. */
 #include "workload.h"
 
 /* Calls its argument. It clears the frame pointer, so that no walker can get past by that. */
@@ -19,6 +19,19 @@ __asm__(".pushsection .text\n"
         ".size relay_invalid, . - relay_invalid\n"
         ".popsection\n");
 
+/* This one leaves its caller's frame pointer in place, and follows a function that has a frame and
+ * does not return. */
+void relay_frameless(void (*function)(void));
+
+__asm__(".pushsection .text\n"
+        "push %rbp\n mov %rsp, %rbp\n call abort@PLT\n"
+        ".globl relay_frameless\n"
+        ".type relay_frameless, @function\n"
+        "relay_frameless:\n"
+        "sub $8, %rsp\n call *%rdi\n add $8, %rsp\n ret\n"
+        ".size relay_frameless, . - relay_frameless\n"
+        ".popsection\n");
+
 FRAME static void beyond_relay(void)
 {
     spin(0.25);
@@ -34,6 +47,8 @@ int main(int argc, char **argv)
     require(argc == 2, "usage");
     if (strcmp(argv[1], "missing") == 0)
         relay_missing(beyond_relay);
+    else if (strcmp(argv[1], "frameless") == 0)
+        relay_frameless(beyond_relay);
     else
         relay_invalid(beyond_relay);
     sound();

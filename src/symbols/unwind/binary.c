@@ -7,6 +7,7 @@
 
 #include "base/pair_map.h"
 #include "symbols/unwind/cfi.h"
+#include "symbols/unwind/frame_code.h"
 #include "symbols/unwind/frame_table.h"
 #include "symbols/unwind/stock_code.h"
 
@@ -23,6 +24,7 @@ struct binary {
     Dwarf *dwarf;
     bool looked_for_debug_frame;
     struct pair_map rules;
+    struct pair_map frame_stages;
 };
 
 struct binary *binary_create(int fd)
@@ -48,6 +50,7 @@ struct binary *binary_create(int fd)
 void binary_destroy(struct binary *binary)
 {
     pair_map_deinit(&binary->rules);
+    pair_map_deinit(&binary->frame_stages);
     dwarf_end(binary->dwarf);
     frame_table_deinit(&binary->eh_frame);
     g_array_unref(binary->segments);
@@ -132,8 +135,10 @@ static struct unwind_rule work_out_rule(struct binary *binary, uint64_t address)
     uint64_t entry_address = binary->file->header.e_entry;
     if (entry_address && address - entry_address < ENTRY_CODE_SIZE)
         return unwind_stop_rule(UNWIND_ENTRY);
-    /* Where only some code lacks information, it is hand-written, and following its frame pointer
-     * would skip callers without a sign. A file with none at all, such as Go's, relies on them. */
+    if (frame_code_rule(binary->file, &binary->frame_stages, address, &rule))
+        return rule;
+    /* What is left may be hand-written, and following its frame pointer would skip callers without
+     * a sign. But a file with no information at all, such as Go's, relies on them. */
     if (!binary->eh_frame.cfi && !binary->dwarf)
         return frame_pointer_rule();
     return unwind_stop_rule(UNWIND_NO_INFORMATION);

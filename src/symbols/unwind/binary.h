@@ -35,3 +35,9 @@ static inline struct unwind_rule frame_pointer_rule(void)
                                 .return_offset = -8,
                                 .flags = RULE_FROM_FRAME_POINTER};
 }
+
+/* For a frame of a known size, with its return address, that leaves the frame pointer alone. */
+static inline struct unwind_rule plain_rule(int32_t frame_size)
+{
+    return (struct unwind_rule){.anchor_offset = frame_size, .return_offset = -8};
+}

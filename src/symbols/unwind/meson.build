@@ -1,1 +1,9 @@
-unwind_sources = files('binary.c', 'cfi.c', 'expression.c', 'frame_table.c', 'stock_code.c', 'unwinder.c')
+unwind_sources = files(
+  'binary.c',
+  'cfi.c',
+  'expression.c',
+  'frame_code.c',
+  'frame_table.c',
+  'stock_code.c',
+  'unwinder.c',
+)

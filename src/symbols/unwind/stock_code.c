@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "symbols/cursor_extras.h"
+#include "symbols/unwind/binary.h"
 
 /* In these, a question mark stands for any byte. */
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
@@ -52,11 +53,6 @@ static uint64_t find_code(const struct elf_section *section, uint64_t highest, u
             return address;
     }
     return 0;
-}
-
-static struct unwind_rule plain_rule(int32_t frame_size)
-{
-    return (struct unwind_rule){.anchor_offset = frame_size, .return_offset = -8};
 }
 
 /* These four run the destructors of a library's globals, and are the first of its code to run. */

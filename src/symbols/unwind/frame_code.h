@@ -1,0 +1,12 @@
+/* Rules for code without unwind information, read from its x86-64 instructions. The frame pointer
+ * is followed only where the function has set it up itself, so that no caller is skipped. */
+#pragma once
+
+#include "base/pair_map.h"
+#include "symbols/elf_file.h"
+#include "symbols/unwind/rule.h"
+
+/* False unless the code shows the rule. `stages` keeps what has been learned about `file`, so that
+ * each of its functions is decoded once; it starts empty. */
+bool frame_code_rule(const struct elf_file *file, struct pair_map *stages, uint64_t address,
+                     struct unwind_rule *rule);
