@@ -35,7 +35,10 @@ struct sweep {
 enum busy_class account_busy_class(const struct account *account, uint32_t busy_cpus)
 {
     double share = (double)busy_cpus / account->cpus;
-    return busy_cpus == 0 ? BUSY_IDLE : share <= POOR_SHARE ? BUSY_POOR : share <= OK_SHARE ? BUSY_OK : BUSY_IDEAL;
+    return busy_cpus == 0        ? BUSY_IDLE
+           : share <= POOR_SHARE ? BUSY_POOR
+           : share <= OK_SHARE   ? BUSY_OK
+                                 : BUSY_IDEAL;
 }
 
 static inline uint32_t take(uint32_t *idle, uint32_t claims)
@@ -90,8 +93,9 @@ static inline void pass_on_critical_path(struct sweep *sweep, uint64_t passed_ns
     struct scene *scene = &sweep->scene;
     struct account *account = scene->account;
     const struct actor *actor = &scene->actors[sweep->critical_thread];
-    if (G_UNLIKELY(!actor->is_alive || (!actor->is_worker && actor->step.kind == STEP_WAITED &&
-                                        !account->workers.members[sweep->critical_thread].wakes_others))) {
+    if (G_UNLIKELY(!actor->is_alive ||
+                   (!actor->is_worker && actor->step.kind == STEP_WAITED &&
+                    !account->workers.members[sweep->critical_thread].wakes_others))) {
         sweep->critical_thread = blame_critical_thread(scene);
         actor = &scene->actors[sweep->critical_thread];
     }
@@ -163,8 +167,10 @@ static inline void end_state(struct sweep *sweep, uint32_t thread)
 
 static inline void begin_state(struct sweep *sweep, const struct step *step)
 {
-    static const uint8_t groups[] = {[STEP_UNKNOWN] = GROUP_UNKNOWN, [STEP_RAN] = GROUP_RUNNING,
-                                     [STEP_READY] = GROUP_READY, [STEP_WAITED] = GROUP_WAITING};
+    static const uint8_t groups[] = {[STEP_UNKNOWN] = GROUP_UNKNOWN,
+                                     [STEP_RAN] = GROUP_RUNNING,
+                                     [STEP_READY] = GROUP_READY,
+                                     [STEP_WAITED] = GROUP_WAITING};
     struct scene *scene = &sweep->scene;
     struct actor *actor = &scene->actors[step->thread];
     actor->step = *step;
@@ -197,7 +203,8 @@ static void meet_sample(struct sweep *sweep, const struct step *step)
     struct actor *actor = &scene->actors[step->thread];
     const struct sample *sample = profile_sample(scene->profile, step->detail);
     struct sample_cost *cost = &account->sample_costs[step->detail];
-    double cpu_ns = (double)step->other * (double)sample->cpu_ns / (double)MAX(sample->sampled_ns, 1);
+    double cpu_ns =
+        (double)step->other * (double)sample->cpu_ns / (double)MAX(sample->sampled_ns, 1);
     uint32_t running = CLAMP(scene->groups[GROUP_RUNNING].count, 1, account->cpus);
     actor->sample = step->detail + 1;
     cost->class_ns[account_busy_class(account, running)] += cpu_ns;
@@ -257,7 +264,8 @@ static void sweep_init(struct sweep *sweep, struct account *account)
         scene->groups[group].threads = g_new(uint32_t, thread_limit);
     for (uint32_t id = 1; id < thread_limit; id++) {
         const struct member *member = &account->workers.members[id];
-        scene->actors[id] = (struct actor){.team = member->team, .is_worker = member->is_worker,
+        scene->actors[id] = (struct actor){.team = member->team,
+                                           .is_worker = member->is_worker,
                                            .process = profile_thread(profile, id)->process};
     }
     scene->runnable_by_team = g_new0(uint32_t, thread_limit);
@@ -298,16 +306,19 @@ static void close_account(struct account *account, const struct sweep *sweep)
     double *core_ns = account->core_ns;
     double running_ns = 0;
     for (uint32_t busy = 0; busy <= account->cpus; busy++) {
-        double time_ns = (double)(account->busy_levels[busy].time_ns + account->busy_levels[busy].uncertain_ns);
+        double time_ns =
+            (double)(account->busy_levels[busy].time_ns + account->busy_levels[busy].uncertain_ns);
         running_ns += busy * time_ns;
         core_ns[CAUSE_UNUSED] += (account->cpus - MAX(busy, account->usable_cpus)) * time_ns;
     }
-    /* A thread that is on a CPU while its clock stands still has lost that CPU to the hypervisor. */
+    /* A thread that is on a CPU while its clock stands still has lost that CPU to the hypervisor.
+     */
     account->stolen_ns = MAX(running_ns - total_cpu_ns(account), 0);
     core_ns[CAUSE_PREEMPTED] += account->stolen_ns;
     core_ns[CAUSE_EFFECTIVE] = MAX(running_ns - account->stolen_ns - sweep->wasted_ns, 0);
     core_ns[CAUSE_UNKNOWN] += (double)sweep->unknown_ns;
-    core_ns[CAUSE_THROTTLED] = MIN(core_ns[CAUSE_PREEMPTED], (double)account->profile->load.throttled_ns);
+    core_ns[CAUSE_THROTTLED] =
+        MIN(core_ns[CAUSE_PREEMPTED], (double)account->profile->load.throttled_ns);
     core_ns[CAUSE_PREEMPTED] -= core_ns[CAUSE_THROTTLED];
 }
 
@@ -324,7 +335,8 @@ static double find_outside_share(const struct account *account)
 
 bool account_init(struct account *account, const struct profile *profile, GError **error)
 {
-    *account = (struct account){.profile = profile, .cpus = MIN(profile->cpus, RECORDING_CPU_LIMIT),
+    *account = (struct account){.profile = profile,
+                                .cpus = MIN(profile->cpus, RECORDING_CPU_LIMIT),
                                 .elapsed_ns = profile->to_ns - profile->from_ns};
     if (!profile_measures(profile, MEASURE_SWITCHES) || !profile_measures(profile, MEASURE_WAKES))
         return error_set(error, "the recording lacks context switches or wakes");
@@ -343,9 +355,6 @@ bool account_init(struct account *account, const struct profile *profile, GError
 
     struct sweep sweep;
     sweep_init(&sweep, account);
-    /* The recorder takes a moment to notice that the last thread has ended. */
-    uint64_t afterwards_ns = profile->to_ns - MIN(profile->steps.end_ns, profile->to_ns);
-    account->core_ns[CAUSE_UNUSED] = (double)account->cpus * (double)afterwards_ns;
     bool is_read = steps_visit(&profile->steps, BACKWARDS, sweep_block, &sweep, error);
     close_account(account, &sweep);
     sweep_deinit(&sweep);

@@ -14,7 +14,8 @@ enum busy_class {
 };
 
 enum {
-    WASTE_CAUSE_COUNT = CAUSE_OVERSUBSCRIPTION - CAUSE_SPIN + 1 /* spin, overhead, oversubscription */
+    WASTE_CAUSE_COUNT =
+        CAUSE_OVERSUBSCRIPTION - CAUSE_SPIN + 1 /* spin, overhead, oversubscription */
 };
 
 /* Time is added up in fractions of nanoseconds, since idle CPUs are shared out. */
@@ -32,7 +33,7 @@ struct sample_cost {
     double critical_ns;
     double lost_ns[2]; /* that others idled or spun while it ran: as serial, and as imbalance */
     double wasted_ns[WASTE_CAUSE_COUNT]; /* what it was itself charged to, from CAUSE_SPIN on */
-    double held_ns;                   /* in which it had `held_lock` while others waited */
+    double held_ns;                      /* in which it had `held_lock` while others waited */
     const struct object *held_lock;
 };
 
@@ -51,7 +52,7 @@ struct hold {
 
 struct busy_level {
     uint64_t time_ns;
-    uint64_t uncertain_ns; /* more time, in which further threads may have been running */
+    uint64_t uncertain_ns;      /* more time, in which further threads may have been running */
     uint64_t oversubscribed_ns; /* in which more threads could run than there are CPUs */
 };
 
@@ -64,7 +65,7 @@ struct account {
     double outside_share; /* of the core time that it did not use, what other programs did */
 
     double core_ns[CAUSE_LIMIT];
-    double stolen_ns; /* of the cause `preempted`: by a hypervisor */
+    double stolen_ns;          /* of the cause `preempted`: by a hypervisor */
     double spin_in_the_way_ns; /* of the cause `spin`: while a worker had no CPU */
     GArray *charges;
     GArray *holds;

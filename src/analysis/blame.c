@@ -21,7 +21,8 @@ static struct charge *charge(struct scene *scene, enum cause cause, const struct
     return sum;
 }
 
-static struct charge *charge_wait(struct scene *scene, enum cause cause, uint32_t wait, double lost_ns)
+static struct charge *charge_wait(struct scene *scene, enum cause cause, uint32_t wait,
+                                  double lost_ns)
 {
     if (cause != CAUSE_NO_WORK)
         scene->account->wait_costs[wait].lost_ns += lost_ns;
@@ -36,7 +37,8 @@ static void charge_sample(struct scene *scene, enum cause cause, uint32_t sample
 
 bool blame_follows_waker(const struct wait *wait, uint32_t waker)
 {
-    return waker && wait->kind != WAIT_SLEEP && wait->kind != WAIT_FILE && wait->kind != WAIT_PAGE_FAULT;
+    return waker && wait->kind != WAIT_SLEEP && wait->kind != WAIT_FILE &&
+           wait->kind != WAIT_PAGE_FAULT;
 }
 
 /* The cause of a wait that no recorded thread is behind. */
@@ -80,7 +82,8 @@ static void blame_ready(struct scene *scene, const struct actor *actor, double l
     }
     const struct wait *wait = profile_wait(scene->profile, actor->step.detail - 1);
     enum cause cause = own_cause(scene->profile, wait);
-    if (cause != CAUSE_LOCK && (blame_follows_waker(wait, wait->waker) || !cause_infos[cause].assumption))
+    if (cause != CAUSE_LOCK &&
+        (blame_follows_waker(wait, wait->waker) || !cause_infos[cause].assumption))
         cause = CAUSE_OVERHEAD;
     struct charge *sum = charge_wait(scene, cause, actor->step.detail - 1, lost_ns);
     sum->handover_ns += traits & READY_UNTIL_IDLE_CPU ? 0 : lost_ns;
@@ -93,7 +96,7 @@ enum cause blame_serial_or_imbalance(const struct scene *scene, const struct act
     bool peers_wait = team->size >= 2 && scene->runnable_by_team[actor->team] < team->size;
     bool is_team_code = actor->sample && workers->is_team_code[actor->sample - 1];
     return (actor->is_worker && (peers_wait || team->has_guests)) || is_team_code ? CAUSE_IMBALANCE
-                                                                                 : CAUSE_SERIAL;
+                                                                                  : CAUSE_SERIAL;
 }
 
 /* A wait that timed out, or has not ended, was for whoever usually ends it. */
@@ -140,10 +143,12 @@ static uint32_t follow_chain(struct scene *scene, uint32_t thread)
     for (int count = 0; count < CHAIN_LIMIT; count++) {
         const struct actor *actor = &scene->actors[thread];
         uint32_t next = actor->step.kind == STEP_WAITED
-                            ? living_ancestor(scene, awaited_thread(scene, actor)) : 0;
+                            ? living_ancestor(scene, awaited_thread(scene, actor))
+                            : 0;
         if (!next)
             return thread;
-        if (!actor->step.other && profile_wait(scene->profile, actor->step.detail)->kind != WAIT_JOIN)
+        if (!actor->step.other &&
+            profile_wait(scene->profile, actor->step.detail)->kind != WAIT_JOIN)
             guesser = thread;
         thread = next;
     }
@@ -212,7 +217,8 @@ static uint32_t find_peer(struct scene *scene, const struct actor *spinner, enum
 }
 
 /* A runtime's threads spin for one another: for one that runs, or else for one that is blocked. */
-static uint32_t find_spun_for(struct scene *scene, const struct actor *spinner, uint32_t running_peer)
+static uint32_t find_spun_for(struct scene *scene, const struct actor *spinner,
+                              uint32_t running_peer)
 {
     uint32_t peer = running_peer ?: find_peer(scene, spinner, GROUP_LOCKED_OUT)
                                         ?: find_peer(scene, spinner, GROUP_WAITING);

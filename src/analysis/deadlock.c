@@ -18,9 +18,11 @@ static const struct wait *final_wait(const struct profile *profile, const struct
 {
     const struct last_wait *last = &thread->last_wait;
     const struct wait *wait = last->wait ? profile_wait(profile, last->wait - 1) : NULL;
-    if (!wait || wait->flags & EVENT_IN_FUTEX || profile_call(profile, wait->call)->traits & FUTEX_HAS_TIMEOUT)
+    if (!wait || wait->flags & EVENT_IN_FUTEX ||
+        profile_call(profile, wait->call)->traits & FUTEX_HAS_TIMEOUT)
         return NULL;
-    bool is_final = last->end_ns - last->begin_ns >= STUCK_NS && thread->ended_ns - last->end_ns < DEATH_NS;
+    bool is_final =
+        last->end_ns - last->begin_ns >= STUCK_NS && thread->ended_ns - last->end_ns < DEATH_NS;
     /* A --time that ends early cuts waits short too. */
     return is_final && profile->to_ns == profile->recorded_to_ns ? wait : NULL;
 }
@@ -28,7 +30,8 @@ static const struct wait *final_wait(const struct profile *profile, const struct
 /* For each thread, the one that it waits for, or 0. A lock's latest waiter knows its owner best. */
 static uint32_t *find_edges(const struct profile *profile)
 {
-    g_autofree const struct thread **witnesses = g_new0(const struct thread *, profile->objects->len + 1);
+    g_autofree const struct thread **witnesses =
+        g_new0(const struct thread *, profile->objects->len + 1);
     for (uint32_t id = 1; id < profile->threads->len; id++) {
         const struct thread *thread = profile_thread(profile, id);
         const struct wait *wait = final_wait(profile, thread);
@@ -71,10 +74,11 @@ static void describe_wait(struct finding *finding, const struct profile *profile
     if (!awaited)
         finding_add_evidence(finding, "waits", site, "%s, for %s", who, wait->object->phrase);
     else if (wait->kind == WAIT_JOIN)
-        finding_add_evidence(finding, "waits", site, "%s, for %s (%u) to end", who, awaited->name, awaited->tid);
+        finding_add_evidence(finding, "waits", site, "%s, for %s (%u) to end", who, awaited->name,
+                             awaited->tid);
     else
-        finding_add_evidence(finding, "waits", site, "%s, for %s, held by %s (%u)", who, wait->object->name,
-                             awaited->name, awaited->tid);
+        finding_add_evidence(finding, "waits", site, "%s, for %s, held by %s (%u)", who,
+                             wait->object->name, awaited->name, awaited->tid);
     if (!finding->object && wait->object->is_lock) {
         finding->object = wait->object->label;
         finding->frame = site;
@@ -82,8 +86,8 @@ static void describe_wait(struct finding *finding, const struct profile *profile
 }
 
 /* With `edges`, the threads are a cycle. */
-static void add_finding(const struct account *account, const GPtrArray *threads, const uint32_t *edges,
-                        GPtrArray *findings)
+static void add_finding(const struct account *account, const GPtrArray *threads,
+                        const uint32_t *edges, GPtrArray *findings)
 {
     const struct profile *profile = account->profile;
     uint64_t stuck_ns = time_stuck(threads);
@@ -91,21 +95,25 @@ static void add_finding(const struct account *account, const GPtrArray *threads,
         return;
     struct finding *finding =
         finding_create(CAUSE_DEADLOCK, (double)stuck_ns * MIN(threads->len, account->usable_cpus));
-    GString *title = g_string_new(edges ? "Deadlock: " : "Deadlock: every thread is blocked for good.");
+    GString *title =
+        g_string_new(edges ? "Deadlock: " : "Deadlock: every thread is blocked for good.");
     for (uint32_t i = 0; i < MIN(threads->len, THREADS_SHOWN); i++) {
         const struct thread *thread = threads->pdata[i];
         const struct wait *wait = final_wait(profile, thread);
-        describe_wait(finding, profile, thread, edges ? profile_thread(profile, edges[thread->id]) : NULL);
+        describe_wait(finding, profile, thread,
+                      edges ? profile_thread(profile, edges[thread->id]) : NULL);
         if (edges)
-            g_string_append_printf(title, "%s -> %s -> ", thread->name, wait->kind == WAIT_JOIN ? "join" : wait->object->name);
+            g_string_append_printf(title, "%s -> %s -> ", thread->name,
+                                   wait->kind == WAIT_JOIN ? "join" : wait->object->name);
     }
     if (edges)
         g_string_append_printf(title, "%s%s.", threads->len > THREADS_SHOWN ? "... -> " : "",
                                ((const struct thread *)threads->pdata[0])->name);
     finding->title = g_string_free(title, false);
-    finding->advice = g_strdup(threads->len == 1 ? "Release the lock before taking it again, or make it recursive."
-                                                 : "Take these locks in the same order everywhere, and wait for no "
-                                                   "thread while holding one.");
+    finding->advice = g_strdup(
+        threads->len == 1 ? "Release the lock before taking it again, or make it recursive."
+                          : "Take these locks in the same order everywhere, and wait for no "
+                            "thread while holding one.");
     g_ptr_array_add(findings, finding);
 }
 
@@ -148,7 +156,8 @@ static void find_stuck_process(const struct account *account, GPtrArray *finding
     g_autoptr(GPtrArray) threads = g_ptr_array_new();
     for (uint32_t id = 1; latest && id < profile->threads->len; id++) {
         struct thread *thread = profile_thread(profile, id);
-        if (thread->process != latest->process || thread->ended_ns + STUCK_NS <= latest->last_wait.end_ns)
+        if (thread->process != latest->process ||
+            thread->ended_ns + STUCK_NS <= latest->last_wait.end_ns)
             continue;
         if (!final_wait(profile, thread))
             return;

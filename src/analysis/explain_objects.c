@@ -1,7 +1,7 @@
 /* Findings about things that threads wait for: locks, I/O and sleeps. */
 #include "analysis/explain.h"
 #include "analysis/hold_site.h"
-#include "base/units.h"
+#include "base/text.h"
 #include "model/names.h"
 
 enum {
@@ -14,10 +14,12 @@ enum {
 #define MOSTLY 0.5
 
 static const char *const lock_advice[WAIT_KIND_LIMIT] = {
-    [WAIT_ALLOCATOR] = "Allocate less often, reuse memory, or preload an allocator with a cache for "
-                       "each thread, such as jemalloc.",
-    [WAIT_STDIO] = "Let each thread gather its output and write it in large pieces, or give each its "
-                   "own stream.",
+    [WAIT_ALLOCATOR] =
+        "Allocate less often, reuse memory, or preload an allocator with a cache for "
+        "each thread, such as jemalloc.",
+    [WAIT_STDIO] =
+        "Let each thread gather its output and write it in large pieces, or give each its "
+        "own stream.",
     [WAIT_LOADER] = "Call dlopen, dlsym and dl_iterate_phdr once and keep the result. Throwing "
                     "exceptions can take this lock too.",
     [WAIT_KERNEL_LOCK] = "Make fewer of these calls, or make them on separate files or memory. For "
@@ -43,9 +45,10 @@ static double find_sites(struct places *sites, const struct account *account, co
             continue;
         double lost_ns = account->wait_costs[i].lost_ns;
         handling_ns += wait->sample ? lost_ns : 0;
-        places_add(sites, (struct visit){places_site(&profile->code, wait->stack), lost_ns, wait->count,
-                                         profile_usage(profile, wait->usage)->thread->id, wait->stack,
-                                         wait->object});
+        places_add(sites,
+                   (struct visit){places_site(&profile->code, wait->stack), lost_ns, wait->count,
+                                  profile_usage(profile, wait->usage)->thread->id, wait->stack,
+                                  wait->object});
     }
     places_sort(sites);
     return handling_ns;
@@ -55,15 +58,16 @@ static void add_sites(struct finding *finding, const struct places *sites, const
 {
     for (uint32_t i = 0; i < SITES_SHOWN && is_notable(sites, i); i++) {
         const struct place *place = places_at(sites, i);
-        g_autofree char *waits = count_of(place->count, "wait", NULL);
-        g_autofree char *threads = count_of(place->thread_count, "thread", NULL);
+        g_autofree char *waits = text_counted(place->count, "wait", NULL);
+        g_autofree char *threads = text_counted(place->thread_count, "thread", NULL);
         finding_add_evidence(finding, role, place->frame, "%s%s%s", place->count ? waits : "",
                              place->count ? ", " : "", threads);
     }
 }
 
 /* Returns the share of the time in which the holder had no CPU. */
-static double add_holders(struct finding *finding, const struct account *account, const bool *is_member)
+static double add_holders(struct finding *finding, const struct account *account,
+                          const bool *is_member)
 {
     struct places holders = {0};
     double preempted_ns = 0;
@@ -79,7 +83,8 @@ static double add_holders(struct finding *finding, const struct account *account
     places_sort(&holders);
     for (uint32_t i = 0; i < HOLDERS_SHOWN && holders.weight > 0 && is_notable(&holders, i); i++) {
         const struct place *place = places_at(&holders, i);
-        const struct function *inside = place->detail_weight > MOSTLY * place->weight ? place->detail : NULL;
+        const struct function *inside =
+            place->detail_weight > MOSTLY * place->weight ? place->detail : NULL;
         finding_add_evidence(finding, "holds", place->frame, "%.0f%% of the time%s%s",
                              100 * place->weight / holders.weight, inside ? ", inside " : "",
                              inside ? name_in_class(inside->plain) : "");
@@ -97,37 +102,43 @@ static uint32_t count_members(const struct account *account, const bool *is_memb
     return count;
 }
 
-static void explain_lock(struct finding *finding, const struct account *account, const bool *is_member,
-                         const struct places *sites, const char *subject, double handling_share)
+static void explain_lock(struct finding *finding, const struct account *account,
+                         const bool *is_member, const struct places *sites, const char *subject,
+                         double handling_share)
 {
     const struct object *object = places_at(sites, 0)->detail;
     g_autofree char *cpus = explain_cpus(account, finding->lost_ns);
     bool burns = handling_share > MOSTLY;
-    finding->title = explain_sentence(g_strdup_printf(
-        "%s %s %s%s.", subject, burns ? "wastes" : "idles", cpus,
-        !burns ? "" : object->is_spin_lock ? " on spinning" : " on locking and unlocking"));
+    finding->title =
+        explain_sentence(g_strdup_printf("%s %s %s%s.", subject, burns ? "wastes" : "idles", cpus,
+                                         !burns                 ? ""
+                                         : object->is_spin_lock ? " on spinning"
+                                                                : " on locking and unlocking"));
     add_sites(finding, sites, object->is_spin_lock ? "spins" : "waits");
     double preempted_share = add_holders(finding, account, is_member);
-    const char *advice = burns && !object->is_spin_lock
-                             ? "Take it less often: batch the work, keep data for each thread, or split it "
-                               "under several locks."
-                             : "Do less while holding it, or split the data under several locks.";
-    finding->advice = g_strconcat(lock_advice[object->kind] ?: advice,
-                                  preempted_share > MOSTLY ? " Its holder often has no CPU, so try fewer threads too." : "",
-                                  NULL);
+    const char *advice =
+        burns && !object->is_spin_lock
+            ? "Take it less often: batch the work, keep data for each thread, or split it "
+              "under several locks."
+            : "Do less while holding it, or split the data under several locks.";
+    finding->advice = g_strconcat(
+        lock_advice[object->kind] ?: advice,
+        preempted_share > MOSTLY ? " Its holder often has no CPU, so try fewer threads too." : "",
+        NULL);
     /* The lines that a busy lock guards move between CPUs with it, which a fix also ends. */
     finding->speedup_is_floor = handling_share > NOTABLE_SHARE;
 }
 
-static void add_callers(struct finding *finding, const struct account *account, const struct place *place)
+static void add_callers(struct finding *finding, const struct account *account,
+                        const struct place *place)
 {
     g_autofree char *callers = places_callers(&account->profile->code, place->stack, place->frame);
     if (*callers)
         finding_add_evidence(finding, "from", NULL, "%s", callers);
 }
 
-static void explain_io(struct finding *finding, const struct account *account, const struct object *object,
-                       const char *subject)
+static void explain_io(struct finding *finding, const struct account *account,
+                       const struct object *object, const char *subject)
 {
     g_autofree char *cpus = explain_cpus(account, finding->lost_ns);
     const char *call = profile_call(account->profile, object->example->call)->name;
@@ -136,11 +147,11 @@ static void explain_io(struct finding *finding, const struct account *account, c
         finding->title = g_strdup_printf("Waiting in %s for %s idles %s.", call, subject, cpus);
     else
         finding->title = g_strdup_printf("Waiting for I/O (%s) idles %s.", subject, cpus);
-    finding->advice = g_strdup(
-        syncs ? "Sync less often: let many writes share one, or sync in the background."
-        : object->kind == WAIT_PAGE_FAULT
-            ? "The pages come from disk: read them ahead with madvise, or use less memory."
-            : "Move more in each call, or overlap it with work in another thread.");
+    finding->advice =
+        g_strdup(syncs ? "Sync less often: let many writes share one, or sync in the background."
+                 : object->kind == WAIT_PAGE_FAULT
+                     ? "The pages come from disk: read them ahead with madvise, or use less memory."
+                     : "Move more in each call, or overlap it with work in another thread.");
     /* The kernel's own work for these calls would go too. */
     finding->speedup_is_floor = object->kind == WAIT_FILE;
 }
@@ -167,8 +178,9 @@ void explain_objects(struct finding *finding, const struct account *account, con
         add_callers(finding, account, top);
     } else {
         g_autofree char *cpus = explain_cpus(account, finding->lost_ns);
-        finding->title = g_strdup_printf("Sleeping in `%s` idles %s.",
-                                         top->frame ? top->frame->function->plain : "unknown code", cpus);
+        finding->title =
+            g_strdup_printf("Sleeping in `%s` idles %s.",
+                            top->frame ? top->frame->function->plain : "unknown code", cpus);
         finding->advice = g_strdup("Wait for the event itself, with a condition variable or poll, "
                                    "instead of for a fixed time.");
         add_sites(finding, &sites, "sleeps");

@@ -6,7 +6,8 @@
 
 /* A function with this much of the loss under it stands for all of it. */
 #define DOMINANT_SHARE 0.7
-/* One that has this much less of its time in the loss than a caller is a helper that others use too. */
+/* One that has this much less of its time in the loss than a caller is a helper that others use
+ * too. */
 #define HELPER_MARGIN 0.1
 #define NOTABLE_SHARE 0.15
 
@@ -34,7 +35,8 @@ struct inquiry {
 static double loss_of(const struct inquiry *inquiry, uint32_t index)
 {
     const struct account *account = inquiry->account;
-    uint32_t thread = profile_usage(account->profile, profile_sample(account->profile, index)->usage)->thread->id;
+    uint32_t thread =
+        profile_usage(account->profile, profile_sample(account->profile, index)->usage)->thread->id;
     bool is_ours = !inquiry->team || account->workers.members[thread].team == inquiry->team->id;
     return is_ours ? account->sample_costs[index].lost_ns[inquiry->is_imbalance] : 0;
 }
@@ -82,10 +84,12 @@ static uint32_t find_typical_stack(const struct inquiry *inquiry)
         double lost_ns = loss_of(inquiry, i);
         if (lost_ns <= 0)
             continue;
-        stack_expand(&profile->code, profile_sample(profile, i)->stack, STACK_NONE, inquiry->frames);
+        stack_expand(&profile->code, profile_sample(profile, i)->stack, STACK_NONE,
+                     inquiry->frames);
         double score = lost_ns / inquiry->lost_ns;
         for (uint32_t depth = 0; depth < inquiry->frames->len; depth++)
-            score += is_dominant(inquiry, ((const struct frame *)inquiry->frames->pdata[depth])->function);
+            score += is_dominant(inquiry,
+                                 ((const struct frame *)inquiry->frames->pdata[depth])->function);
         best = score > best_score ? profile_sample(profile, i)->stack : best;
         best_score = MAX(best_score, score);
     }
@@ -100,7 +104,8 @@ static const struct function *find_culprit(const struct inquiry *inquiry, uint32
     const struct function *culprit = NULL;
     double most_guilt = 0;
     for (uint32_t depth = inquiry->frames->len; depth-- > 0;) {
-        const struct function *function = ((const struct frame *)inquiry->frames->pdata[depth])->function;
+        const struct function *function =
+            ((const struct frame *)inquiry->frames->pdata[depth])->function;
         if (!is_dominant(inquiry, function))
             continue;
         most_guilt = MAX(most_guilt, guilt_of(inquiry, function));
@@ -112,8 +117,8 @@ static const struct function *find_culprit(const struct inquiry *inquiry, uint32
 }
 
 /* Adds each sample under the culprit to its line there, and to what that calls. */
-static void find_parts(const struct inquiry *inquiry, const struct function *culprit, struct places *lines,
-                       struct places *callees)
+static void find_parts(const struct inquiry *inquiry, const struct function *culprit,
+                       struct places *lines, struct places *callees)
 {
     const struct profile *profile = inquiry->account->profile;
     for (uint32_t i = 0; i < profile->samples->len; i++) {
@@ -129,7 +134,8 @@ static void find_parts(const struct inquiry *inquiry, const struct function *cul
         if (depth < inquiry->frames->len)
             places_add(lines, (struct visit){frames[depth], lost_ns, .stack = sample->stack});
         if (!culprit)
-            places_add(callees, (struct visit){stack_user_frame(&profile->code, sample->stack), lost_ns});
+            places_add(callees,
+                       (struct visit){stack_user_frame(&profile->code, sample->stack), lost_ns});
         else if (depth > 0 && depth < inquiry->frames->len)
             places_add(callees, (struct visit){frames[depth - 1], lost_ns});
     }
@@ -137,7 +143,8 @@ static void find_parts(const struct inquiry *inquiry, const struct function *cul
     places_sort(callees);
 }
 
-static void add_parts(struct finding *finding, const struct inquiry *inquiry, const struct function *culprit)
+static void add_parts(struct finding *finding, const struct inquiry *inquiry,
+                      const struct function *culprit)
 {
     struct places lines = {0};
     struct places callees = {0};
@@ -145,8 +152,10 @@ static void add_parts(struct finding *finding, const struct inquiry *inquiry, co
     const struct place *top = places_at(&lines, 0);
     if (top) {
         finding->frame = top->frame;
-        g_autofree char *callers = places_callers(&inquiry->account->profile->code, top->stack, top->frame);
-        finding_add_evidence(finding, "runs", top->frame, "%.0f%% of that time", 100 * top->weight / inquiry->lost_ns);
+        g_autofree char *callers =
+            places_callers(&inquiry->account->profile->code, top->stack, top->frame);
+        finding_add_evidence(finding, "runs", top->frame, "%.0f%% of that time",
+                             100 * top->weight / inquiry->lost_ns);
         if (*callers)
             finding_add_evidence(finding, "from", NULL, "%s", callers);
     }
@@ -154,8 +163,8 @@ static void add_parts(struct finding *finding, const struct inquiry *inquiry, co
         const struct place *part = places_at(&callees, i);
         if (part && part->frame && part->weight >= NOTABLE_SHARE * inquiry->lost_ns &&
             (part->frame->function->has_symbol || !top))
-            finding_add_evidence(finding, top ? "calls" : "runs", part->frame, "%.0f%% of that time",
-                                 100 * part->weight / inquiry->lost_ns);
+            finding_add_evidence(finding, top ? "calls" : "runs", part->frame,
+                                 "%.0f%% of that time", 100 * part->weight / inquiry->lost_ns);
     }
     places_deinit(&lines);
     places_deinit(&callees);
@@ -169,16 +178,19 @@ static char *name_culprit(const struct finding *finding, const struct inquiry *i
     if (profile->process_count > 1 && inquiry->team)
         process = g_strdup_printf(" in %s", inquiry->team->pool->name);
     if (!frame)
-        return inquiry->team ? g_strdup_printf("thread %s", inquiry->team->pool->label) : g_strdup("one thread");
+        return inquiry->team ? g_strdup_printf("thread %s", inquiry->team->pool->label)
+                             : g_strdup("one thread");
     if (frame->line)
-        return g_strdup_printf("`%s` (%s:%u)%s", frame->function->plain, name_of_file(frame->file), frame->line, process ?: "");
+        return g_strdup_printf("`%s` (%s:%u)%s", frame->function->plain, name_of_file(frame->file),
+                               frame->line, process ?: "");
     return g_strdup_printf("`%s`%s", frame->function->plain, process ?: "");
 }
 
 void explain_work(struct finding *finding, const struct account *account, const struct team *team)
 {
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    g_autofree struct involvement *functions = g_new0(struct involvement, account->profile->code.functions->len);
+    g_autofree struct involvement *functions =
+        g_new0(struct involvement, account->profile->code.functions->len);
     struct inquiry inquiry = {account, team, finding->cause == CAUSE_IMBALANCE, frames, functions};
     weigh_functions(&inquiry);
     if (inquiry.lost_ns > 0)
@@ -187,10 +199,15 @@ void explain_work(struct finding *finding, const struct account *account, const 
     g_autofree char *culprit = name_culprit(finding, &inquiry);
     g_autofree char *cpus = explain_cpus(account, finding->lost_ns);
     if (inquiry.is_imbalance) {
-        finding->title = g_strdup_printf("Uneven shares of %s idle %s: some threads work while their peers wait.", culprit, cpus);
-        finding->advice = g_strdup("Cut the work into smaller pieces and hand them out as threads come free.");
+        finding->title = g_strdup_printf(
+            "Uneven shares of %s idle %s: some threads work while their peers wait.", culprit,
+            cpus);
+        finding->advice =
+            g_strdup("Cut the work into smaller pieces and hand them out as threads come free.");
     } else {
-        finding->title = explain_sentence(g_strdup_printf("%s runs alone, which idles %s.", culprit, cpus));
-        finding->advice = g_strdup("Spread that work over the threads, overlap it with theirs, or make it cheaper.");
+        finding->title =
+            explain_sentence(g_strdup_printf("%s runs alone, which idles %s.", culprit, cpus));
+        finding->advice = g_strdup(
+            "Spread that work over the threads, overlap it with theirs, or make it cheaper.");
     }
 }

@@ -3,7 +3,8 @@
 struct finding *finding_create(enum cause cause, double lost_ns)
 {
     struct finding *finding = g_new(struct finding, 1);
-    *finding = (struct finding){.cause = cause, .lost_ns = lost_ns,
+    *finding = (struct finding){.cause = cause,
+                                .lost_ns = lost_ns,
                                 .evidence = g_array_new(false, false, sizeof(struct evidence))};
     return finding;
 }

@@ -19,15 +19,20 @@ const struct frame *hold_frame(const struct code *code, const struct hold *hold,
     stack_expand(code, hold->stack, STACK_NONE, frames);
     stack_expand(code, hold->unlock_stack, STACK_NONE, releasing);
     const struct frame *holder = NULL;
+    bool is_same_call = true;
     for (uint32_t depth = 0; depth < MIN(frames->len, releasing->len); depth++) {
         const struct frame *frame = frame_from_top(frames, depth);
-        if (frame->function != frame_from_top(releasing, depth)->function)
+        const struct frame *releaser = frame_from_top(releasing, depth);
+        /* A function that ends by unlocking jumps there, so only the call to it is left to see. */
+        bool has_jumped = is_same_call && depth > 0 && releaser->function->origin < ORIGIN_USER;
+        if (frame->function != releaser->function && !has_jumped)
             break;
         if (frame->function->origin == ORIGIN_USER && !sync_is_wrapper(frame->function->plain)) {
             const struct frame *callee = frame_from_top(frames, depth + 1);
             holder = frame;
             *inside = callee ? callee->function : NULL;
         }
+        is_same_call = frame == releaser;
     }
     return holder ?: places_site(code, hold->stack);
 }

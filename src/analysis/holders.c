@@ -38,11 +38,13 @@ void holders_destroy(struct holders *holders)
     g_free(holders);
 }
 
-static void add_hold(struct holders *holders, uint32_t lock, uint32_t unlock_stack, struct deed deed)
+static void add_hold(struct holders *holders, uint32_t lock, uint32_t unlock_stack,
+                     struct deed deed)
 {
     struct account *account = holders->scene->account;
     struct hold first = {profile_object(account->profile, lock), deed.stack, unlock_stack};
-    uint32_t index = pair_map_number(&holders->indexes, lock, (uint64_t)deed.stack << 32 | unlock_stack) - 1;
+    uint32_t index =
+        pair_map_number(&holders->indexes, lock, (uint64_t)deed.stack << 32 | unlock_stack) - 1;
     if (index == account->holds->len)
         g_array_append_val(account->holds, first);
     g_array_index(account->holds, struct hold, index).held_ns += deed.held_ns;
@@ -58,7 +60,8 @@ static void settle_deeds(struct holders *holders, uint32_t lock, bool are_proven
     if (!state->unproven || state->unproven->len == 0)
         return;
     for (uint32_t i = 0; are_proven && i < state->unproven->len; i++)
-        add_hold(holders, lock, state->unlock_stack, g_array_index(state->unproven, struct deed, i));
+        add_hold(holders, lock, state->unlock_stack,
+                 g_array_index(state->unproven, struct deed, i));
     g_array_set_size(state->unproven, 0);
 }
 
@@ -122,7 +125,8 @@ void holders_meet_pause(struct holders *holders, const struct actor *actor)
         return;
     uint64_t until_ns = MIN(actor->until_ns, holders->locks[actor->held_lock].released_ns);
     uint32_t stack = is_preempted ? STACK_NONE : profile_wait(scene->profile, step->detail)->stack;
-    add_deed(holders, actor->held_lock, (struct deed){stack, 0, (double)(until_ns - scene->now_ns)});
+    add_deed(holders, actor->held_lock,
+             (struct deed){stack, 0, (double)(until_ns - scene->now_ns)});
 }
 
 void holders_meet_spin(struct holders *holders, const struct actor *actor, uint32_t index,
@@ -135,7 +139,8 @@ void holders_meet_spin(struct holders *holders, const struct actor *actor, uint3
         const struct actor *other = &scene->actors[running->threads[i]];
         if (other == actor || other->process != actor->process)
             continue;
-        uint32_t wait = actor_spins(scene, other) ? profile_sample(scene->profile, other->sample - 1)->wait : 0;
+        uint32_t wait =
+            actor_spins(scene, other) ? profile_sample(scene->profile, other->sample - 1)->wait : 0;
         const struct object *object = wait ? profile_wait(scene->profile, wait - 1)->object : NULL;
         if (!object || !object->is_spin_lock || (lock && lock != object))
             return;

@@ -19,6 +19,7 @@ void holders_meet_sample(struct holders *holders, const struct actor *actor, uin
                          double cpu_ns);
 void holders_meet_pause(struct holders *holders, const struct actor *actor);
 
-/* Nobody sleeps on a spin lock, but if just one thread runs without spinning, that is its holder. */
+/* Nobody sleeps on a spin lock, but if just one thread runs without spinning, that is its holder.
+ */
 void holders_meet_spin(struct holders *holders, const struct actor *actor, uint32_t sample,
                        double cpu_ns);

@@ -16,6 +16,7 @@ analysis = declare_dependency(
       'prediction.c',
       'replay.c',
       'verdict.c',
+      'wait_list.c',
       'workers.c',
     ],
     dependencies: model,

@@ -44,6 +44,6 @@ const struct place *places_at(const struct places *places, uint32_t index);
 
 /* The user's frame or, if that only wraps a lock, its caller. NULL for an empty stack. */
 const struct frame *places_site(const struct code *code, uint32_t stack);
-/* The user's named functions that lead to `frame` in `stack`, innermost first: "flush < write < run".
- * Free it with g_free. */
+/* The user's named functions that lead to `frame` in `stack`, innermost first: "flush < write <
+ * run". Free it with g_free. */
 char *places_callers(const struct code *code, uint32_t stack, const struct frame *frame);

@@ -56,7 +56,8 @@ double predict_without_objects(struct predictor *predictor, enum cause cause, bo
         const struct charge *charge = account_charge(account, i);
         handover_ns += charge->object && is_member[charge->object->id] ? charge->handover_ns : 0;
     }
-    before_ns = MAX(before_ns, MIN(before_ns + handover_ns / account->usable_cpus, (double)account->elapsed_ns));
+    before_ns = MAX(before_ns, MIN(before_ns + handover_ns / account->usable_cpus,
+                                   (double)account->elapsed_ns));
     double after_ns = replay_ns(account, &(struct scenario){is_member, cause == CAUSE_LOCK});
     return after_ns > 0 ? MAX(before_ns / after_ns, 1) : 0;
 }
@@ -65,7 +66,8 @@ double predict_without_cause(const struct account *account, enum cause cause, do
 {
     bool is_withheld = cause == CAUSE_PREEMPTED || cause == CAUSE_THROTTLED;
     double before_ns = account_usable_ns(account) - (is_withheld ? 0 : withheld_ns(account));
-    /* A spinner that blocked instead would wait as long. Only those that it keeps out would gain. */
+    /* A spinner that blocked instead would wait as long. Only those that it keeps out would gain.
+     */
     double after_ns = before_ns - (cause == CAUSE_SPIN ? account->spin_in_the_way_ns : lost_ns);
     return can_tell(account) && after_ns > 0 ? before_ns / after_ns : 0;
 }
@@ -77,7 +79,8 @@ static uint32_t context_of(const struct code *code, uint32_t stack, struct pair_
     if (stack < STACK_FIRST_ID)
         return pair_map_number(contexts, stack, UINT64_MAX);
     const struct frame *frame = code_frame(code, location->first_frame + location->frame_count - 1);
-    return pair_map_number(contexts, code_stack(code, stack)->caller, (uint64_t)frame->function->id << 32 | frame->line);
+    return pair_map_number(contexts, code_stack(code, stack)->caller,
+                           (uint64_t)frame->function->id << 32 | frame->line);
 }
 
 /* For each sample, the lock that its code runs under, or NULL. */
@@ -92,7 +95,8 @@ static const struct object **find_guards(const struct account *account)
         uint32_t context = context_of(&profile->code, profile_sample(profile, i)->stack, &contexts);
         cpu_ns[context] += (double)profile_sample(profile, i)->cpu_ns;
         if (cost->held_lock)
-            ballot_vote(&locks, context, cost->held_lock->id, (uint64_t)cost->held_ns, cost->held_lock);
+            ballot_vote(&locks, context, cost->held_lock->id, (uint64_t)cost->held_ns,
+                        cost->held_lock);
     }
     const struct object **guards = g_new0(const struct object *, profile->samples->len + 1);
     for (uint32_t i = 0; i < profile->samples->len; i++) {
@@ -106,7 +110,8 @@ static const struct object **find_guards(const struct account *account)
     return guards;
 }
 
-/* Sets the forecast's lock to the one with the most work under it, and returns each thread's share. */
+/* Sets the forecast's lock to the one with the most work under it, and returns each thread's share.
+ */
 static double *find_locked_shares(const struct account *account, struct forecast *forecast)
 {
     const struct profile *profile = account->profile;
@@ -125,14 +130,16 @@ static double *find_locked_shares(const struct account *account, struct forecast
         uint32_t thread = profile_usage(profile, sample->usage)->thread->id;
         if (guards[i] != forecast->lock)
             continue;
-        shares[thread] += (double)sample->cpu_ns / (double)MAX(account->workers.members[thread].cpu_ns, 1);
-        forecast->locked_share += (double)sample->cpu_ns / MAX(account->core_ns[CAUSE_EFFECTIVE], 1);
+        shares[thread] +=
+            (double)sample->cpu_ns / (double)MAX(account->workers.members[thread].cpu_ns, 1);
+        forecast->locked_share +=
+            (double)sample->cpu_ns / MAX(account->core_ns[CAUSE_EFFECTIVE], 1);
     }
     return shares;
 }
 
-/* Who waited for whom at a lock depended on who had a CPU. So unless the lock was the limit already,
- * its waits give way to the rule that only one thread at a time works under it. */
+/* Who waited for whom at a lock depended on who had a CPU. So unless the lock was the limit
+ * already, its waits give way to the rule that only one thread at a time works under it. */
 static bool *find_unsaturated_locks(const struct account *account)
 {
     const struct profile *profile = account->profile;
@@ -141,21 +148,29 @@ static bool *find_unsaturated_locks(const struct account *account)
         drops[id] = profile_object(profile, id)->is_lock;
     for (uint32_t i = 0; i < account->charges->len; i++) {
         const struct charge *charge = account_charge(account, i);
-        if (charge->cause == CAUSE_LOCK && charge->lost_ns >= SATURATED_SHARE * account_usable_ns(account))
+        if (charge->cause == CAUSE_LOCK &&
+            charge->lost_ns >= SATURATED_SHARE * account_usable_ns(account))
             drops[charge->object->id] = false;
     }
     return drops;
 }
 
-static void name_limit(struct forecast *forecast, const struct account *account, struct limits limits)
+static void name_limit(struct forecast *forecast, const struct account *account,
+                       struct limits limits)
 {
     static const enum cause waits[] = {CAUSE_LOCK, CAUSE_IMBALANCE, CAUSE_IO, CAUSE_SLEEP};
-    double largest_ns = MAX(MAX(limits.cpus_ns, limits.threads_ns), MAX(limits.lock_ns, limits.waiting_ns));
-    forecast->cause = largest_ns == limits.lock_ns ? CAUSE_LOCK : largest_ns == limits.waiting_ns ? CAUSE_SERIAL : CAUSE_EFFECTIVE;
+    double largest_ns =
+        MAX(MAX(limits.cpus_ns, limits.threads_ns), MAX(limits.lock_ns, limits.waiting_ns));
+    forecast->cause = largest_ns == limits.lock_ns      ? CAUSE_LOCK
+                      : largest_ns == limits.waiting_ns ? CAUSE_SERIAL
+                                                        : CAUSE_EFFECTIVE;
     for (size_t i = 0; largest_ns == limits.waiting_ns && i < G_N_ELEMENTS(waits); i++)
-        forecast->cause = account->core_ns[waits[i]] > account->core_ns[forecast->cause] ? waits[i] : forecast->cause;
+        forecast->cause = account->core_ns[waits[i]] > account->core_ns[forecast->cause]
+                              ? waits[i]
+                              : forecast->cause;
     forecast->limit = forecast->cause != CAUSE_EFFECTIVE ? cause_infos[forecast->cause].name
-                      : largest_ns == limits.cpus_ns     ? "cpus" : "threads";
+                      : largest_ns == limits.cpus_ns     ? "cpus"
+                                                         : "threads";
 }
 
 struct forecast predict_on_cpus(const struct account *account, uint32_t cpus)
@@ -163,7 +178,8 @@ struct forecast predict_on_cpus(const struct account *account, uint32_t cpus)
     struct forecast forecast = {cpus};
     g_autofree double *shares = find_locked_shares(account, &forecast);
     g_autofree bool *drops = find_unsaturated_locks(account);
-    g_autofree struct replay *replay = replay_run(account, &(struct scenario){drops, false, shares});
+    g_autofree struct replay *replay =
+        replay_run(account, &(struct scenario){drops, false, shares});
     if (!replay || !can_tell(account))
         return forecast;
     double before_ns = limits_total_ns(replay_limits(replay, account, available_cpus(account)));

@@ -2,8 +2,8 @@
 
 #include "analysis/blame.h"
 
-/* A helper's naps that idle less of the core time than this only pass its time, and would stretch or
- * shrink with the run. */
+/* A helper's naps that idle less of the core time than this only pass its time, and would stretch
+ * or shrink with the run. */
 #define ELASTIC_SHARE 0.01
 /* Workers that live this nearly as long as one another, and wait this little for anything else,
  * take their work as they go. */
@@ -12,7 +12,7 @@
 
 enum effect {
     EFFECT_NONE,
-    EFFECT_LASTS,  /* as long as it did */
+    EFFECT_LASTS,   /* as long as it did */
     EFFECT_FOLLOWS, /* until its waker gets there */
     EFFECT_MEETS,   /* the same, and the waker waits for it too */
     EFFECT_JOINS,   /* until the threads that it made have ended */
@@ -36,7 +36,8 @@ struct race {
     double moments_per_ns;
 };
 
-/* Moments first hold the change from the one before, so that a long run costs no more than a short. */
+/* Moments first hold the change from the one before, so that a long run costs no more than a short.
+ */
 static inline void add_edge(struct race *race, double clock_ns, struct moment demand, double sign)
 {
     double place = MIN(clock_ns * race->moments_per_ns, MOMENT_COUNT);
@@ -88,7 +89,8 @@ static inline void take_step(struct race *race, const struct step *step)
         end_wait(race, runner, step);
     } else if (step->kind == STEP_READY) {
         /* Waking a CPU takes time however many there are. */
-        if (step->other & READY_UNTIL_IDLE_CPU && !(step->other & (READY_FOR_LONG | READY_AFTER_PREEMPTION)) &&
+        if (step->other & READY_UNTIL_IDLE_CPU &&
+            !(step->other & (READY_FOR_LONG | READY_AFTER_PREEMPTION)) &&
             (!step->detail || race->effects[step->detail - 1] != EFFECT_NONE))
             runner->clock_ns += (double)(race->now_ns - runner->since_ns);
     } else if (step->kind == STEP_BEGAN) {
@@ -120,7 +122,8 @@ static enum effect effect_of(const struct account *account, const struct wait *w
                                           : EFFECT_FOLLOWS;
     }
     bool is_nap = !account->workers.members[thread->id].is_worker || wait->address;
-    return is_nap && lost_ns < ELASTIC_SHARE * account_usable_ns(account) ? EFFECT_NONE : EFFECT_LASTS;
+    return is_nap && lost_ns < ELASTIC_SHARE * account_usable_ns(account) ? EFFECT_NONE
+                                                                          : EFFECT_LASTS;
 }
 
 static uint8_t *find_effects(const struct account *account, const struct scenario *scenario)
@@ -136,12 +139,14 @@ static uint8_t *find_effects(const struct account *account, const struct scenari
     for (uint32_t i = 0; i < profile->waits->len; i++) {
         const struct wait *wait = profile_wait(profile, i);
         effects[i] = scenario->drops_object[wait->object->id]
-                         ? EFFECT_NONE : effect_of(account, wait, lost_ns[wait->object->id]);
+                         ? EFFECT_NONE
+                         : effect_of(account, wait, lost_ns[wait->object->id]);
     }
     return effects;
 }
 
-/* Under an unfair lock one worker gets more done than another. Without it they would share alike. */
+/* Under an unfair lock one worker gets more done than another. Without it they would share alike.
+ */
 static void even_out_teams(struct race *race, const struct account *account)
 {
     const struct profile *profile = account->profile;
@@ -153,7 +158,8 @@ static void even_out_teams(struct race *race, const struct account *account)
     for (uint32_t id = 1; id < profile->threads->len; id++) {
         const struct member *member = &workers->members[id];
         struct balance *balance = &balances[member->team];
-        double life_ns = (double)(profile_thread(profile, id)->ended_ns - profile_thread(profile, id)->born_ns);
+        double life_ns =
+            (double)(profile_thread(profile, id)->ended_ns - profile_thread(profile, id)->born_ns);
         if (!member->is_worker)
             continue;
         balance->work_ns += (double)member->cpu_ns * race->runners[id].pace;
@@ -162,7 +168,8 @@ static void even_out_teams(struct race *race, const struct account *account)
     }
     for (uint32_t i = 0; i < profile->waits->len; i++) {
         const struct wait *wait = profile_wait(profile, i);
-        const struct member *member = &workers->members[profile_usage(profile, wait->usage)->thread->id];
+        const struct member *member =
+            &workers->members[profile_usage(profile, wait->usage)->thread->id];
         if (member->is_worker && race->effects[i] != EFFECT_NONE)
             balances[member->team].waiting_ns += (double)wait->wait_ns;
     }
@@ -171,12 +178,14 @@ static void even_out_teams(struct race *race, const struct account *account)
         const struct balance *balance = &balances[member->team];
         if (member->is_worker && balance->waiting_ns < EVEN_TOLERANCE * balance->longest_ns &&
             balance->shortest_ns > (1 - EVEN_TOLERANCE) * balance->longest_ns)
-            race->runners[id].pace = balance->work_ns / workers_team(workers, member->team)->worker_count /
+            race->runners[id].pace = balance->work_ns /
+                                     workers_team(workers, member->team)->worker_count /
                                      (double)member->cpu_ns;
     }
 }
 
-static void line_up(struct race *race, const struct account *account, const struct scenario *scenario)
+static void line_up(struct race *race, const struct account *account,
+                    const struct scenario *scenario)
 {
     const struct profile *profile = account->profile;
     g_autofree double *dropped_ns = g_new0(double, profile->threads->len);
@@ -184,7 +193,8 @@ static void line_up(struct race *race, const struct account *account, const stru
     for (uint32_t i = 0; i < profile->samples->len; i++) {
         const struct sample *sample = profile_sample(profile, i);
         uint32_t thread = profile_usage(profile, sample->usage)->thread->id;
-        if (sample->wait && scenario->drops_object[profile_wait(profile, sample->wait - 1)->object->id])
+        if (sample->wait &&
+            scenario->drops_object[profile_wait(profile, sample->wait - 1)->object->id])
             dropped_ns[thread] += (double)sample->cpu_ns;
         else if (sample->in_runtime && sample->activity == ACTIVITY_SPIN)
             spin_ns[thread] += (double)sample->cpu_ns;
@@ -195,8 +205,11 @@ static void line_up(struct race *race, const struct account *account, const stru
         double kept_ns = MAX(cpu_ns - dropped_ns[id], 1);
         /* A runtime stops spinning when its CPU is needed. */
         struct moment demand = {MAX(1 - spin_ns[id] / kept_ns, 0)};
-        demand.locked_work = scenario->locked_shares ? scenario->locked_shares[id] * cpu_ns / kept_ns : 0;
-        race->runners[id] = (struct runner){.pace = kept_ns / cpu_ns, .demand = demand, .maker = thread->maker,
+        demand.locked_work =
+            scenario->locked_shares ? scenario->locked_shares[id] * cpu_ns / kept_ns : 0;
+        race->runners[id] = (struct runner){.pace = kept_ns / cpu_ns,
+                                            .demand = demand,
+                                            .maker = thread->maker,
                                             .ended_ns = thread->ended_ns - profile->steps.begin_ns};
     }
     if (scenario->evens_out_teams)
@@ -230,10 +243,10 @@ struct limits replay_limits(const struct replay *replay, const struct account *a
         struct moment moment = replay->moments[i];
         double plain = MIN(replay->length_ns / replay->moment_ns - i, 1);
         double crowded = moment.work / cpus;
-        double *limit = moment.locked_work > MAX(plain, crowded)             ? &limits.lock_ns
-                        : crowded > NEARLY_ALL * plain                       ? &limits.cpus_ns
+        double *limit = moment.locked_work > MAX(plain, crowded)            ? &limits.lock_ns
+                        : crowded > NEARLY_ALL * plain                      ? &limits.cpus_ns
                         : moment.work > NEARLY_ALL * account->workers.count ? &limits.threads_ns
-                                                                             : &limits.waiting_ns;
+                                                                            : &limits.waiting_ns;
         *limit += MAX(plain, MAX(crowded, moment.locked_work)) * replay->moment_ns;
     }
     return limits;

@@ -40,7 +40,8 @@ struct limits {
 
 /* Free it with g_free. NULL if the steps cannot be read. */
 struct replay *replay_run(const struct account *account, const struct scenario *scenario);
-struct limits replay_limits(const struct replay *replay, const struct account *account, double cpus);
+struct limits replay_limits(const struct replay *replay, const struct account *account,
+                            double cpus);
 
 static inline double limits_total_ns(struct limits limits)
 {

@@ -57,11 +57,14 @@ static inline uint32_t crowd_next(struct crowd *crowd)
 
 static inline bool actor_spins(const struct scene *scene, const struct actor *actor)
 {
-    return actor->sample && profile_sample(scene->profile, actor->sample - 1)->activity == ACTIVITY_SPIN;
+    return actor->sample &&
+           profile_sample(scene->profile, actor->sample - 1)->activity == ACTIVITY_SPIN;
 }
 
 /* The lock that it waits for, or 0. */
 static inline uint32_t actor_awaited_lock(const struct scene *scene, const struct actor *actor)
 {
-    return actor->is_alive && actor->step.kind == STEP_WAITED ? scene->lock_of_wait[actor->step.detail] : 0;
+    return actor->is_alive && actor->step.kind == STEP_WAITED
+               ? scene->lock_of_wait[actor->step.detail]
+               : 0;
 }

@@ -48,7 +48,8 @@ static GArray *gather_complaints(const struct account *account, enum cause cause
     return complaints;
 }
 
-static struct finding *judge_objects(struct predictor *predictor, enum cause cause, struct complaint complaint)
+static struct finding *judge_objects(struct predictor *predictor, enum cause cause,
+                                     struct complaint complaint)
 {
     const struct account *account = predictor->account;
     g_autofree bool *is_member = g_new0(bool, account->profile->objects->len + 1);
@@ -63,7 +64,8 @@ static struct finding *judge_objects(struct predictor *predictor, enum cause cau
     return finding;
 }
 
-static struct finding *judge_the_rest(const struct account *account, enum cause cause, struct complaint complaint)
+static struct finding *judge_the_rest(const struct account *account, enum cause cause,
+                                      struct complaint complaint)
 {
     struct finding *finding = finding_create(cause, complaint.lost_ns);
     if (cause == CAUSE_SERIAL || cause == CAUSE_IMBALANCE)
@@ -86,7 +88,8 @@ static void judge_cause(struct predictor *predictor, enum cause cause, GPtrArray
     g_autoptr(GArray) complaints = gather_complaints(account, cause);
     const struct complaint *parts = (const struct complaint *)complaints->data;
     bool is_of_objects = cause == CAUSE_LOCK || cause == CAUSE_IO || cause == CAUSE_SLEEP;
-    bool is_of_teams = cause == CAUSE_SERIAL && parts[0].lost_ns >= OWN_FINDING_SHARE * whole.lost_ns;
+    bool is_of_teams =
+        cause == CAUSE_SERIAL && parts[0].lost_ns >= OWN_FINDING_SHARE * whole.lost_ns;
     if (!is_of_objects && !is_of_teams) {
         g_ptr_array_add(findings, judge_the_rest(account, cause, whole));
         return;
@@ -116,10 +119,12 @@ GPtrArray *verdict_find(const struct account *account)
 {
     GPtrArray *findings = g_ptr_array_new_with_free_func(destroy_finding);
     deadlock_find(account, findings);
-    /* What a run that never ends would gain means nothing, and its locks' cost is the deadlock's. */
+    /* What a run that never ends would gain means nothing, and its locks' cost is the deadlock's.
+     */
     bool is_stuck = findings->len > 0;
     struct predictor predictor = {account};
-    for (enum cause cause = 0; cause < CAUSE_LIMIT && account->elapsed_ns >= SHORTEST_RUN_NS; cause++) {
+    for (enum cause cause = 0; cause < CAUSE_LIMIT && account->elapsed_ns >= SHORTEST_RUN_NS;
+         cause++) {
         if (!is_stuck || cause != CAUSE_LOCK)
             judge_cause(&predictor, cause, findings);
     }

@@ -5,12 +5,14 @@
 
 /* With this much of the CPU time a team works, however that is spread over its threads. */
 #define MAIN_TEAM_SHARE 0.25
-/* One thread with less than this is a helper, such as a reader; so are several with less than that. */
+/* One thread with less than this is a helper, such as a reader; so are several with less than that.
+ */
 #define LONE_WORKER_SHARE 0.1
 #define TEAM_SHARE 0.02
 /* A thread with less of its busiest peer's CPU time is a spare. */
 #define PEER_SHARE 0.02
-/* Starting a thread takes less than the first, and waking to find nothing to do less than the second. */
+/* Starting a thread takes less than the first, and waking to find nothing to do less than the
+ * second. */
 #define LEAST_WORK_NS (500 * NS_PER_US)
 #define LEAST_BURST_NS (50 * NS_PER_US)
 /* A thread that spends this much of a stretch of time joining others only supervises them then. */
@@ -42,7 +44,8 @@ static void add_up(struct workers *workers, const struct profile *profile)
     for (uint32_t i = 0; i < profile->samples->len; i++) {
         const struct sample *sample = profile_sample(profile, i);
         if (sample->activity == ACTIVITY_SPIN)
-            workers->members[profile_usage(profile, sample->usage)->thread->id].spin_ns += sample->cpu_ns;
+            workers->members[profile_usage(profile, sample->usage)->thread->id].spin_ns +=
+                sample->cpu_ns;
     }
     for (uint32_t i = 0; i < profile->waits->len; i++) {
         const struct wait *wait = profile_wait(profile, i);
@@ -59,7 +62,8 @@ static bool does_real_work(const struct member *member, const struct team *team,
     if (share >= MAIN_TEAM_SHARE)
         return true;
     return share >= (team_size > 1 ? TEAM_SHARE : LONE_WORKER_SHARE) &&
-           member->cpu_ns >= LEAST_WORK_NS && member->cpu_ns / (member->wait_count + 1) >= LEAST_BURST_NS;
+           member->cpu_ns >= LEAST_WORK_NS &&
+           member->cpu_ns / (member->wait_count + 1) >= LEAST_BURST_NS;
 }
 
 static void choose_workers(struct workers *workers, const struct profile *profile)
@@ -206,7 +210,8 @@ static void find_team_code(struct workers *workers, const struct profile *profil
         const struct thread *thread = profile_usage(profile, sample->usage)->thread;
         uint32_t host = 0;
         bool in_runtime = find_routines(profile, sample, &routines, frames, &host);
-        bool is_guest = host && workers_team(workers, host - 1)->pool->routine != thread->pool->routine;
+        bool is_guest =
+            host && workers_team(workers, host - 1)->pool->routine != thread->pool->routine;
         if (is_guest)
             workers_team(workers, host - 1)->has_guests = true;
         workers->is_team_code[i] = in_runtime || is_guest;

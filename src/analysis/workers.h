@@ -5,7 +5,7 @@
 
 /* The threads of like pools, in any process. */
 struct team {
-    uint32_t id; /* its index */
+    uint32_t id;             /* its index */
     const struct pool *pool; /* one of them */
     uint32_t size;           /* the most workers that it had at once */
     uint32_t worker_count;

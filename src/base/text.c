@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <glib.h>
+#include <inttypes.h>
 #include <stdbool.h>
 
 static bool is_safe(gunichar character)
@@ -35,4 +36,21 @@ char *text_shell_word(const char *word)
 {
     static const char plain[] = G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "%+,-./:=@_";
     return *word && !word[strspn(word, plain)] ? g_strdup(word) : g_shell_quote(word);
+}
+
+char *text_count(uint64_t count)
+{
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%" PRIu64, count);
+    for (gssize position = (gssize)text->len - 3; position > 0; position -= 3)
+        g_string_insert_c(text, position, ',');
+    return g_string_free(text, false);
+}
+
+char *text_counted(uint64_t count, const char *noun, const char *plural)
+{
+    g_autofree char *number = text_count(count);
+    if (count != 1 && plural)
+        return g_strdup_printf("%s %s", number, plural);
+    return g_strdup_printf("%s %s%s", number, noun, count == 1 ? "" : "s");
 }

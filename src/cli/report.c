@@ -91,8 +91,6 @@ static bool parse_options(struct options *options, char **argv, GError **error)
     }
     if (options->inputs && options->inputs[1])
         return error_set_usage(error, "this version of Weft reads one recording at a time");
-    if (options->cpus)
-        return error_set_usage(error, "this version of Weft cannot predict other numbers of CPUs");
     return true;
 }
 
@@ -119,6 +117,7 @@ static bool parse_request(struct request *request, const struct options *options
         .sort = options->sort,
         .columns = columns,
         .limit = options->limit,
+        .cpus = options->cpus,
         .source_maps = (const char *const *)options->source_maps,
     };
     return request_init(request, &words, error);
@@ -130,7 +129,7 @@ static void print_help(void)
           "Shows where the time of a recording went.\n\nViews:\n",
           stdout);
     for (const struct view *const *view = views; *view; view++)
-        printf("  %-10s%s\n", (*view)->name, (*view)->help);
+        printf("  %-13s%s\n", (*view)->name, (*view)->help);
     fputs("\nOptions:\n"
           "  -i, --input FILE      the recording; without it, the newest *.weft here\n"
           "  --by KEY,...          a row for each combination of these keys\n"
@@ -139,6 +138,7 @@ static void print_help(void)
           "  --sort COLUMN         largest first; names and ids in rising order\n"
           "  --columns A,B,...     only these columns\n"
           "  --limit N|all         at most N rows; CSV and JSON have all by default\n"
+          "  --cpus N              in the summary, predict the run on N CPUs\n"
           "  --source-map OLD=NEW  look under NEW for the source files under OLD\n"
           "  --format FORMAT       text, csv or json\n"
           "  -h, --help            this help or, with a view, that view's columns\n"

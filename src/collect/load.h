@@ -7,9 +7,9 @@
 #include <sys/types.h>
 
 struct load_totals {
-    uint64_t idle_ns;      /* of the CPUs that the processes may run on, summed */
-    uint64_t watched_ns;   /* those CPUs times the time, of which idle_ns is a part */
-    uint64_t throttled_ns; /* that a quota held the processes back, summed over CPUs */
+    uint64_t idle_ns;         /* of the CPUs that the processes may run on, summed */
+    uint64_t watched_ns;      /* those CPUs times the time, of which idle_ns is a part */
+    uint64_t throttled_ns;    /* that a quota held the processes back, summed over CPUs */
     uint32_t quota_millicpus; /* the tightest one; 0 without any */
 };
 

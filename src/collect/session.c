@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "collect/kernel/collector.h"
+#include "collect/load.h"
 #include "collect/output_file.h"
 #include "collect/priority.h"
 #include "ingest/tasks.h"
@@ -23,10 +24,16 @@
 /* A process is reported dead just before its threads leave their CPUs for the last time. */
 #define LAST_SWITCH_NS (100 * NS_PER_MS)
 #define PROGRESS_INTERVAL_NS (200 * NS_PER_MS)
+/* The machine's load is read often at first, since a program may begin by joining a control group.
+ */
+#define FIRST_LOAD_INTERVAL_NS (10 * NS_PER_MS)
+#define LOAD_INTERVAL_NS (250 * NS_PER_MS)
 #define NEVER UINT64_MAX
 
 enum {
     CPU_SET_LIMIT = 8192, /* the kernel's */
+    /* The processes of one program nearly always share their CPUs and control group. */
+    LOAD_PROCESS_LIMIT = 4,
 };
 
 struct session {
@@ -38,6 +45,8 @@ struct session {
     struct output_file file;
     struct recording_writer *writer;
     struct ingest *ingest;
+    struct load *load;
+    uint64_t load_due_ns;
 
     struct utsname machine;
     char *program;
@@ -123,6 +132,7 @@ static bool start(struct session *session, GError **error)
     if (!recording_writer_check(session->writer, error))
         return false;
     start_ingest(session);
+    session->load = load_create();
     priority_preempt_on_wake();
     keeper_entrust(options->keeper, session->pid);
     return launch_release(&session->launch, session->file.named_fd, error);
@@ -172,6 +182,20 @@ static uint64_t time_limit_ns(const struct session *session)
                                                    : NEVER;
 }
 
+static void measure_load(struct session *session)
+{
+    struct ingest *ingest = session->ingest;
+    pid_t pids[LOAD_PROCESS_LIMIT];
+    struct load_totals totals =
+        load_measure(session->load, pids, tasks_list_pids(ingest, pids, G_N_ELEMENTS(pids)));
+    uint64_t time_ns = ingest->now_ns - ingest->start_ns;
+    recording_batch_add(ingest->batch, TABLE_LOAD,
+                        &(struct load_record){time_ns, totals.watched_ns, totals.idle_ns,
+                                              totals.throttled_ns, totals.quota_millicpus});
+    session->load_due_ns =
+        ingest->now_ns + CLAMP(time_ns, FIRST_LOAD_INTERVAL_NS, LOAD_INTERVAL_NS);
+}
+
 static void drain(struct session *session)
 {
     kernel_collector_drain(session->collector, session->ingest,
@@ -179,6 +203,8 @@ static void drain(struct session *session)
     g_autoptr(GError) error = NULL;
     if (session->ingest->started && !output_file_commit(&session->file, &error))
         tell(session, "%s", error->message);
+    if (session->ingest->started && session->ingest->now_ns >= session->load_due_ns)
+        measure_load(session);
 }
 
 static struct end_record finish_with_program(struct session *session)
@@ -243,6 +269,7 @@ static bool record(struct session *session, struct session_result *result, GErro
     kernel_collector_stop(session->collector, &result->end);
     if (!session->ingest->started)
         return error_set(error, "%s was stopped before it began", session->program);
+    measure_load(session);
     wait_for_names(session);
     ingest_end(session->ingest, result->end);
 
@@ -264,6 +291,7 @@ static void session_deinit(struct session *session)
     g_clear_pointer(&session->ingest, ingest_destroy);
     g_clear_pointer(&session->writer, recording_writer_destroy);
     g_clear_pointer(&session->collector, kernel_collector_destroy);
+    g_clear_pointer(&session->load, load_destroy);
     output_file_deinit(&session->file);
     signals_deinit(&session->signals);
     caller_deinit(&session->caller);

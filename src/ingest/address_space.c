@@ -134,7 +134,8 @@ struct mapping *address_space_find(const struct address_space *space, uint64_t r
     return mapping_at(space, index);
 }
 
-struct mapping *address_space_find_before(const struct address_space *space, uint64_t runtime_address)
+struct mapping *address_space_find_before(const struct address_space *space,
+                                          uint64_t runtime_address)
 {
     for (guint index = first_ending_after(space, runtime_address); index-- > 0;) {
         if (mapping_at(space, index)->module->kind == MODULE_FILE)

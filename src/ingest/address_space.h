@@ -30,6 +30,7 @@ void address_space_read(struct address_space *space, uint32_t pid);
 
 struct mapping *address_space_find(const struct address_space *space, uint64_t runtime_address);
 /* The last mapping of a file that ends at or before `runtime_address`, or NULL. */
-struct mapping *address_space_find_before(const struct address_space *space, uint64_t runtime_address);
+struct mapping *address_space_find_before(const struct address_space *space,
+                                          uint64_t runtime_address);
 /* The address that the mapping's module knows it by. */
 uint64_t mapping_module_address(const struct mapping *mapping, uint64_t runtime_address);

@@ -164,8 +164,8 @@ uint32_t dictionary_add_frame(struct dictionary *dictionary, uint32_t caller, st
     return id;
 }
 
-uint32_t dictionary_add_call(struct dictionary *dictionary, uint32_t number, const struct open_file *file,
-                             const uint64_t *arguments)
+uint32_t dictionary_add_call(struct dictionary *dictionary, uint32_t number,
+                             const struct open_file *file, const uint64_t *arguments)
 {
     struct segment_dictionary *segment = &dictionary->current;
     struct system_call description = system_call_describe(number);
@@ -184,9 +184,14 @@ uint32_t dictionary_add_call(struct dictionary *dictionary, uint32_t number, con
     g_array_append_val(segment->calls, call);
     if (call.file.name)
         g_ref_string_acquire(call.file.name);
-    struct call_record row = {id, description.name, number, call.file.mode & S_IFMT,
-                              description.argument_count, .file_name = call.file.name,
-                              .file_number = call.file.number, .serves_requests = call.file.serves_requests};
+    struct call_record row = {id,
+                              description.name,
+                              number,
+                              call.file.mode & S_IFMT,
+                              description.argument_count,
+                              .file_name = call.file.name,
+                              .file_number = call.file.number,
+                              .serves_requests = call.file.serves_requests};
     memcpy(row.arguments, call.arguments, sizeof row.arguments);
     recording_batch_add(dictionary->batch, TABLE_CALLS, &row);
     return id;

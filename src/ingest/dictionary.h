@@ -51,14 +51,14 @@ uint32_t dictionary_add_frame(struct dictionary *dictionary, uint32_t caller, st
                               uint64_t address);
 /* `arguments` has CALL_ARGUMENT_LIMIT values; only those that the call takes are kept. `file`
  * is that of the first, if it could be a descriptor; else NULL. */
-uint32_t dictionary_add_call(struct dictionary *dictionary, uint32_t number, const struct open_file *file,
-                             const uint64_t *arguments);
+uint32_t dictionary_add_call(struct dictionary *dictionary, uint32_t number,
+                             const struct open_file *file, const uint64_t *arguments);
 void dictionary_note_sample(struct dictionary *dictionary, uint32_t stack);
 /* Returns the module's id. */
 uint32_t dictionary_declare_module(struct dictionary *dictionary, struct module *module);
 
-/* What the code at the end of `stack` waits for, and that code's address in its file. NULL if it has
- * no file. The result lives until the next call. */
+/* What the code at the end of `stack` waits for, and that code's address in its file. NULL if it
+ * has no file. The result lives until the next call. */
 const struct polling *dictionary_polling(struct dictionary *dictionary, uint32_t stack,
                                          uint64_t *address);
 /* The address of the innermost frame that is in `module`, or 0. */

@@ -191,7 +191,8 @@ static void add_symbol(struct name_writer *names, const struct location_record *
                                                .address = frame->inlined ? 0 : symbol->code_address,
                                                .size = frame->inlined ? 0 : symbol->code_size,
                                            });
-        rows[i] = (struct symbol_record){location->id, outermost, frame->file, frame->line, i == 0 ? callee : NULL};
+        rows[i] = (struct symbol_record){location->id, outermost, frame->file, frame->line,
+                                         i == 0 ? callee : NULL};
     }
     for (size_t i = 0; i < symbol->frame_count; i++)
         recording_batch_add(names->batch, TABLE_SYMBOLS, &rows[i]);
@@ -260,8 +261,8 @@ static struct data_name name_through_frames(struct name_writer *names,
         struct module_file *file = usable_file(names, frame->module);
         if (!file)
             continue;
-        struct data_name name =
-            symbolizer_name_through_frame(file->symbolizer, &frame->state, &memory, request->address);
+        struct data_name name = symbolizer_name_through_frame(file->symbolizer, &frame->state,
+                                                              &memory, request->address);
         /* A wrapper knows its field as "Mutex.raw", and its caller as "Table.mutex.raw". */
         bool is_better = name.kind >= best.kind;
         struct data_name worse = is_better ? best : name;
@@ -286,7 +287,8 @@ void name_writer_name_data(struct name_writer *names, const struct data_request 
         name = symbolizer_name_global(file->symbolizer, request->file_address,
                                       request->user_address, request->reads_types);
     struct data_name_record row = {request->time_ns, request->process, request->address,
-                                   request->module,  name.kind, name.text, name.type, name.offset};
+                                   request->module,  name.kind,        name.text,
+                                   name.type,        name.offset};
     if (name.kind != DATA_UNNAMED || request->module)
         recording_batch_add(names->batch, TABLE_DATA_NAMES, &row);
 }

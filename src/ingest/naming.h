@@ -1,5 +1,6 @@
 /* Names locations while the program runs, on a thread of its own, so that slow debug information
- * never holds up the events. It writes the tables of functions, symbols, code, lines, sources and data names.
+ * never holds up the events. It writes the tables of functions, symbols, code, lines, sources and
+ * data names.
  *
  * Requests are gathered and take effect, in order, at naming_submit. Submit only once the rows that
  * they mention are in the file. */

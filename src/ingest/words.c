@@ -63,8 +63,8 @@ static enum word_place request_global(struct ingest *ingest, const struct proces
     const struct mapping *mapping = address_space_find_before(&process->space, address);
     if (!mapping || !mapping->module->binary)
         return WORD_ELSEWHERE;
-    uint64_t file_address =
-        binary_data_address(mapping->module->binary, mapping->file_offset, address - mapping->start);
+    uint64_t file_address = binary_data_address(mapping->module->binary, mapping->file_offset,
+                                                address - mapping->start);
     if (!file_address)
         return WORD_ELSEWHERE;
     struct data_request *request = create_request(ingest, process, address);

@@ -54,7 +54,7 @@ struct frame {
 struct location {
     const struct module *module;
     uint64_t address;
-    const char *callee; /* the imported function that is called here, or NULL */
+    const char *callee;   /* the imported function that is called here, or NULL */
     uint32_t first_frame; /* innermost first: all but the last are inlined */
     uint32_t frame_count;
 };

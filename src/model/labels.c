@@ -46,8 +46,9 @@ static char *variable_of(const struct object *object)
     if (g_str_has_prefix(name->name, GUARD_PREFIX))
         return g_strdup(name->name + strlen(GUARD_PREFIX));
     uint64_t inside = object->kind == WAIT_CONDVAR ? CONDVAR_WORD_OFFSET
-                      : object->kind == WAIT_RWLOCK || object->kind == WAIT_BARRIER ? OTHER_WORD_OFFSET
-                                                                                    : 0;
+                      : object->kind == WAIT_RWLOCK || object->kind == WAIT_BARRIER
+                          ? OTHER_WORD_OFFSET
+                          : 0;
     if (name->source == NAME_SYMBOL && name->offset > inside)
         return g_strdup_printf("%s+0x%" PRIx64, name->name, name->offset);
     return g_strdup(name->name);
@@ -78,7 +79,8 @@ static char *name_pipe(const struct profile *profile, const struct object *objec
 {
     const struct wait *wait = object->usual_wake;
     if (!wait)
-        return g_strdup_printf("pipe at fd %d", (int)profile_call(profile, object->example->call)->argument);
+        return g_strdup_printf("pipe at fd %d",
+                               (int)profile_call(profile, object->example->call)->argument);
     const char *own = profile_usage(profile, wait->usage)->thread->process_name;
     const char *other = profile_thread(profile, wait->waker)->process_name;
     bool reads = !linux_call_sends(profile_call(profile, wait->call)->name);
@@ -113,7 +115,8 @@ static char *name_object(const struct profile *profile, const struct object *obj
         return name_word(object, phrase);
     if (wait_is_on_file(profile, wait))
         return name_file(profile, object, phrase);
-    return at_site(object->kind == WAIT_KERNEL_LOCK ? noun_of(object) : label_activity(profile, wait), wait);
+    return at_site(
+        object->kind == WAIT_KERNEL_LOCK ? noun_of(object) : label_activity(profile, wait), wait);
 }
 
 /* "shards[3].mu" and "shards[7].mu" are both "shards[].mu". */
@@ -135,9 +138,10 @@ static void describe(struct profile *profile, struct object *object)
     g_autofree char *name = name_object(profile, object, &phrase);
     object->name = code_intern(code, name);
     object->phrase = code_intern(code, phrase ?: name);
-    g_autofree char *family = wait_is_on_file(profile, object->example)
-                                  ? at_site(label_activity(profile, object->example), object->example)
-                                  : without_indexes(name);
+    g_autofree char *family =
+        wait_is_on_file(profile, object->example)
+            ? at_site(label_activity(profile, object->example), object->example)
+            : without_indexes(name);
     object->family = code_intern(code, family);
 }
 
@@ -150,7 +154,8 @@ static const char *distinguish(struct profile *profile, const struct object *obj
     bool is_global = object->data_name && object->data_name->source >= NAME_SYMBOL;
     if (level == 1 && object->address && !is_global)
         return code_intern_printf(code, "%s (0x%" PRIx64 ")", object->name, object->address);
-    if (level == 1 && wait_is_on_file(profile, wait) && profile_call(profile, wait->call)->file_type)
+    if (level == 1 && wait_is_on_file(profile, wait) &&
+        profile_call(profile, wait->call)->file_type)
         return code_intern_printf(code, "%s (inode %" PRIu64 ")", object->name,
                                   profile_call(profile, wait->call)->file_number);
     if (level <= 2)
@@ -163,7 +168,8 @@ void labels_assign(struct profile *profile)
     for (uint32_t id = 1; id <= profile->objects->len; id++) {
         struct object *object = profile_object(profile, id);
         describe(profile, object);
-        bool has_only_address = object->address && !(object->data_name && *object->data_name->name) &&
+        bool has_only_address = object->address &&
+                                !(object->data_name && *object->data_name->name) &&
                                 !is_hidden(object);
         object->label = has_only_address ? distinguish(profile, object, 1) : object->name;
     }
@@ -172,7 +178,8 @@ void labels_assign(struct profile *profile)
         for (uint32_t id = 1; id <= profile->objects->len; id++) {
             const struct object *object = profile_object(profile, id);
             uintptr_t label = (uintptr_t)object->label;
-            pair_map_set(&counts, label, object->kind, pair_map_get(&counts, label, object->kind) + 1);
+            pair_map_set(&counts, label, object->kind,
+                         pair_map_get(&counts, label, object->kind) + 1);
         }
         for (uint32_t id = 1; id <= profile->objects->len; id++) {
             struct object *object = profile_object(profile, id);

@@ -13,8 +13,8 @@ struct identity {
     uint64_t name;
 };
 
-/* That of a wait which is not on a word: a file, a thread, a lock of the kernel's or, failing those,
- * a call from one function. */
+/* That of a wait which is not on a word: a file, a thread, a lock of the kernel's or, failing
+ * those, a call from one function. */
 static struct identity identify(const struct profile *profile, const struct wait *wait)
 {
     const struct call *call = profile_call(profile, wait->call);
@@ -77,7 +77,8 @@ static void judge(struct object *object, const struct custom *custom)
                        futex_expects_one_value(custom->traits);
     object->is_lock = wait_kind_infos[object->kind].is_lock ||
                       (is_hand_made && (takes_turns || futex_is_lock_protocol(custom->traits)));
-    object->is_spin_lock = object->kind == WAIT_MUTEX && custom->is_polled_lock && !object->wait_count;
+    object->is_spin_lock =
+        object->kind == WAIT_MUTEX && custom->is_polled_lock && !object->wait_count;
     object->is_contended = object->wait_count + custom->sample_count >= CONTENTION_EVIDENCE &&
                            (object->wait_count || (custom->has_two_threads && object->address) ||
                             object->kind == WAIT_KERNEL_LOCK);
@@ -91,7 +92,8 @@ static void study_use(const struct profile *profile)
     struct ballot wakers = {0};
     for (uint32_t i = 0; i < profile->waits->len; i++) {
         struct wait *wait = profile_wait(profile, i);
-        const struct sample *sample = wait->sample ? profile_sample(profile, wait->sample - 1) : NULL;
+        const struct sample *sample =
+            wait->sample ? profile_sample(profile, wait->sample - 1) : NULL;
         uint32_t id = wait->object->id;
         uint32_t thread = profile_usage(profile, wait->usage)->thread->id;
         struct custom *custom = &customs[id];

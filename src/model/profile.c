@@ -84,7 +84,9 @@ static void read_load(struct profile *profile, const struct load_record *record,
     struct load_record *sum = &profile->load;
     uint64_t begin_ns = MAX(sum->time_ns, options->from_ns);
     uint64_t end_ns = MIN(record->time_ns, options->to_ns);
-    double share = begin_ns < end_ns ? (double)(end_ns - begin_ns) / (double)(record->time_ns - sum->time_ns) : 0;
+    double share = begin_ns < end_ns
+                       ? (double)(end_ns - begin_ns) / (double)(record->time_ns - sum->time_ns)
+                       : 0;
     sum->time_ns = record->time_ns;
     sum->watched_ns += (uint64_t)(share * (double)record->watched_ns);
     sum->idle_ns += (uint64_t)(share * (double)record->idle_ns);

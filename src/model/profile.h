@@ -205,8 +205,8 @@ struct profile {
     GPtrArray *pools;
     GPtrArray *objects; /* by id, less one */
     GArray *data_names; /* struct data_name_record, with interned strings */
-    GArray *calls;   /* 0 is "none" */
-    GArray *busy_ns; /* by CPU */
+    GArray *calls;      /* 0 is "none" */
+    GArray *busy_ns;    /* by CPU */
     GArray *usages;
     GArray *samples;
     GArray *waits;

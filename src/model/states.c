@@ -11,7 +11,7 @@ struct thread_life {
     uint32_t live_index;
     bool born;
     bool dead;
-    bool saw_run_begin;  /* so the clock's adjustment covers exactly this run */
+    bool saw_run_begin; /* so the clock's adjustment covers exactly this run */
     bool was_preempted;
     bool has_early_wake; /* its waker is in `early_wake` */
     uint64_t since_ns;
@@ -58,6 +58,11 @@ bool states_in_gap(const struct states *states)
     return states->open_gaps > 0;
 }
 
+bool states_any_alive(const struct states *states)
+{
+    return states->live->len > 0;
+}
+
 static bool can_follow_threads(const struct states *states)
 {
     return !states_in_gap(states) && (states->measures & MEASURE_SWITCHES);
@@ -101,7 +106,8 @@ static inline void emit(const struct states *states, const struct thread_life *t
     if (begin_ns == end_ns && state != THREAD_BLOCKED)
         return;
     bool is_late = state == THREAD_READY && thread->state == THREAD_RUNNING;
-    struct interval interval = {begin_ns, end_ns, thread->id, thread->cpu, state, is_late, &thread->cause};
+    struct interval interval = {begin_ns, end_ns,  thread->id,    thread->cpu,
+                                state,    is_late, &thread->cause};
     states->listener.on_interval(states->listener.context, &interval);
 }
 
@@ -206,7 +212,7 @@ static void switch_out(const struct states *states, struct thread_life *thread,
         thread->cause = (struct wait_cause){.stack = event->stack,
                                             .kernel_stack = event->kernel_stack,
                                             .call = event->call,
-.owner = event->owner,
+                                            .owner = event->owner,
                                             .flags = event->flags};
     }
 }

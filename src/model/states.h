@@ -50,5 +50,6 @@ void states_declare(struct states *states, const struct thread_record *thread, u
 void states_apply(struct states *states, const struct event_record *event);
 /* Whether any CPU's events are being lost. */
 bool states_in_gap(const struct states *states);
+bool states_any_alive(const struct states *states);
 /* Ends the life of every thread that is left. */
 void states_finish(struct states *states, uint64_t time_ns);

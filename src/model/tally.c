@@ -18,6 +18,7 @@ struct tally {
     struct states *states;
     bool has_segment;
     uint64_t segment_ns;
+    uint64_t last_event_ns;
     uint64_t gap_begin_ns;
     struct id_map call_ids;
     /* Each of these holds an index plus one. */
@@ -212,7 +213,8 @@ static void add_sample(struct tally *tally, const struct event_record *event)
     sample->sampled_ns += event->amount;
     sample->last_ns = event->time_ns;
     add_step(tally, event->time_ns,
-             (struct step){0, event->thread, STEP_SAMPLE, index, (uint32_t)MIN(event->amount, UINT32_MAX)});
+             (struct step){0, event->thread, STEP_SAMPLE, index,
+                           (uint32_t)MIN(event->amount, UINT32_MAX)});
 }
 
 static inline void note_stack(struct tally *tally, uint32_t thread_id, uint32_t stack_id)
@@ -284,7 +286,8 @@ static void read_events(struct tally *tally, const struct event_record *events, 
         if (is_in_window(tally, event.time_ns))
             count_event(tally, &event);
     }
-    profile->recorded_to_ns = MAX(profile->recorded_to_ns, events[count - 1].time_ns);
+    tally->last_event_ns = events[count - 1].time_ns;
+    profile->recorded_to_ns = MAX(profile->recorded_to_ns, tally->last_event_ns);
 }
 
 static void read_segment(struct tally *tally, const struct segment_record *record)
@@ -309,7 +312,8 @@ static void read_call(struct tally *tally, const struct call_record *record)
         .file_name = code_intern(code, record->file_name),
         .file_number = record->file_number,
         .serves_requests = record->serves_requests,
-        .only_sleeps = record->argument_count && linux_call_only_sleeps(record->name, record->arguments),
+        .only_sleeps =
+            record->argument_count && linux_call_only_sleeps(record->name, record->arguments),
     };
     if (record->argument_count)
         call.target = linux_call_target(call.name, call.file_type);
@@ -321,7 +325,8 @@ static void read_call(struct tally *tally, const struct call_record *record)
     uint64_t form = pair_map_number(&tally->call_forms, (uintptr_t)call.name,
                                     pack(call.traits, call.file_type | call.only_sleeps));
     uint32_t file = pair_map_number(&tally->files, (uintptr_t)call.file_name, call.file_number);
-    uint32_t index = find_or_add(&tally->calls, pack((uint32_t)form, file), call.argument, tally->profile->calls);
+    uint32_t index = find_or_add(&tally->calls, pack((uint32_t)form, file), call.argument,
+                                 tally->profile->calls);
     g_array_index(tally->profile->calls, struct call, index) = call;
     id_map_add(&tally->call_ids, record->id, index);
 }
@@ -369,8 +374,9 @@ struct tally *tally_create(struct profile *profile, const struct profile_options
     struct tally *tally = g_new0(struct tally, 1);
     tally->profile = profile;
     tally->options = *options;
-    tally->states = states_create(profile->run.measures,
-   (struct state_listener){add_interval, add_birth, add_arrival, tally});
+    tally->states =
+        states_create(profile->run.measures,
+                      (struct state_listener){add_interval, add_birth, add_arrival, tally});
     id_map_init(&tally->call_ids);
     struct call none = {.name = "", .file_name = ""};
     g_array_append_val(profile->calls, none);
@@ -380,6 +386,9 @@ struct tally *tally_create(struct profile *profile, const struct profile_options
 
 void tally_finish(struct tally *tally)
 {
+    /* The recorder takes a moment to notice that the last thread has ended. */
+    if (tally->last_event_ns && !states_any_alive(tally->states))
+        tally->profile->recorded_to_ns = tally->last_event_ns;
     tally->profile->ends_in_gap = states_in_gap(tally->states);
     if (tally->profile->ends_in_gap)
         end_gap(tally, tally->profile->recorded_to_ns);

@@ -5,7 +5,8 @@
 
 static void classify(const struct profile *profile, struct sync_reader *reader, struct wait *wait)
 {
-    struct kernel_path path = sync_read_kernel_stack(reader, wait->kernel_stack, &wait->reason_stack);
+    struct kernel_path path =
+        sync_read_kernel_stack(reader, wait->kernel_stack, &wait->reason_stack);
     wait->site = stack_user_frame(&profile->code, wait->stack);
     wait->reason = path.count ? path.functions[0] : NULL;
     wait->kernel_lock = linux_kernel_lock(path);
@@ -42,7 +43,8 @@ static void refine_futexes(const struct profile *profile)
         struct wait *wait = profile_wait(profile, i);
         if (!is_futex_call(profile, wait))
             continue;
-        wait->traits = profile_call(profile, wait->call)->traits | (wait->owner ? FUTEX_HAS_OWNER : 0);
+        wait->traits =
+            profile_call(profile, wait->call)->traits | (wait->owner ? FUTEX_HAS_OWNER : 0);
         traits[wait->stack] |= wait->traits;
     }
     for (uint32_t i = 0; i < profile->waits->len; i++) {
@@ -59,7 +61,8 @@ static void refine_futexes(const struct profile *profile)
 void wait_kinds_assign(struct profile *profile)
 {
     struct sync_reader reader = {&profile->code};
-    struct pair_map examples = {0}; /* the first wait, plus one, with given stacks, call and flags */
+    struct pair_map examples = {
+        0}; /* the first wait, plus one, with given stacks, call and flags */
     for (uint32_t i = 0; i < profile->waits->len; i++) {
         struct wait *wait = profile_wait(profile, i);
         uint64_t stacks = (uint64_t)wait->stack << 32 | wait->kernel_stack;

@@ -80,7 +80,8 @@ static bool is_better(const struct data_name_record *name, const struct data_nam
 }
 
 /* A global keeps its name. Any other name holds only for the time at which it was found. */
-static const struct data_name_record *find_name(const struct finder *finder, const struct wait *wait)
+static const struct data_name_record *find_name(const struct finder *finder,
+                                                const struct wait *wait)
 {
     const struct profile *profile = finder->profile;
     uint32_t process = process_of(profile, wait);
@@ -132,7 +133,8 @@ static bool is_same_word(const struct use *first, const struct use *second)
     return first->process == second->process && first->word == second->word;
 }
 
-static struct era next_era(const struct finder *finder, const struct use *begin, const struct use *end)
+static struct era next_era(const struct finder *finder, const struct use *begin,
+                           const struct use *end)
 {
     struct era era = {begin, begin, begin->wait->last_ns};
     for (; era.end < end && is_same_word(begin, era.end) && era.end->wait->first_ns <= era.last_ns;
@@ -142,7 +144,8 @@ static struct era next_era(const struct finder *finder, const struct use *begin,
         era.count += wait->count;
         era.wait_ns += wait->wait_ns;
         /* What a wait says counts for more than what a sample does. */
-        if (era.kind == WAIT_OTHER || (wait->count && (!is_vague(wait->kind) || era.count == wait->count)))
+        if (era.kind == WAIT_OTHER ||
+            (wait->count && (!is_vague(wait->kind) || era.count == wait->count)))
             era.kind = wait->kind;
         const struct data_name_record *name = find_name(finder, wait);
         era.name = is_better(name, era.name) ? name : era.name;
@@ -151,8 +154,8 @@ static struct era next_era(const struct finder *finder, const struct use *begin,
 }
 
 /* Notes the era's functions as the object's if `adds`, and says whether any already was. */
-static bool visit_functions(struct finder *finder, const struct era *era, const struct object *object,
-                            bool adds)
+static bool visit_functions(struct finder *finder, const struct era *era,
+                            const struct object *object, bool adds)
 {
     bool has_any = false;
     for (const struct use *use = era->begin; use < era->end; use++) {
@@ -179,9 +182,9 @@ static bool may_be_same(const char *first, const char *second)
 {
     const char *first_fields = first + strcspn(first, ".");
     const char *second_fields = second + strcspn(second, ".");
-    return first == second ||
-           (strcmp(first_fields, second_fields) != 0 &&
-            (g_str_has_suffix(first_fields, second_fields) || g_str_has_suffix(second_fields, first_fields)));
+    return first == second || (strcmp(first_fields, second_fields) != 0 &&
+                               (g_str_has_suffix(first_fields, second_fields) ||
+                                g_str_has_suffix(second_fields, first_fields)));
 }
 
 static bool continues(struct finder *finder, const struct object *object, const struct era *era)
@@ -192,7 +195,8 @@ static bool continues(struct finder *finder, const struct object *object, const 
     if (era->count && object->wait_count && !is_vague(era->kind) && !is_vague(object->kind) &&
         era->kind != object->kind)
         return false;
-    if (name && era->name && name->source == era->name->source && !may_be_same(name->name, era->name->name))
+    if (name && era->name && name->source == era->name->source &&
+        !may_be_same(name->name, era->name->name))
         return false;
     return !is_established(object->wait_count, object->wait_ns) ||
            !is_established(era->count, era->wait_ns) || visit_functions(finder, era, object, false);

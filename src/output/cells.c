@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/text.h"
 #include "model/names.h"
 #include "model/stacks.h"
 #include "output/figures.h"
@@ -209,7 +210,7 @@ static char *format_number(const struct screen *screen, enum unit unit, uint64_t
     case UNIT_TIME:
         return figure_time(screen, number);
     case UNIT_COUNT:
-        return figure_count(number);
+        return text_count(number);
     case UNIT_ADDRESS:
         return g_strdup_printf("%" PRIx64, number);
     case UNIT_FLAG:
@@ -237,7 +238,9 @@ char *cell_format(const struct screen *screen, const struct result_table *table,
     case CELL_NUMBER:
         return format_number(screen, unit, cell->number);
     case CELL_SHARE:
-        return figure_share(cell->share);
+        return unit == UNIT_RATIO ? figure_ratio(cell->share) : figure_share(cell->share);
+    case CELL_TABLE:
+        return text_counted(cell->table->rows->len, "row", NULL);
     case CELL_FUNCTION:
         if (column == COLUMN_FUNCTION && !table->has_chosen_columns &&
             table_cell(table, row, COLUMN_USER_FUNCTION)->type != CELL_NULL)
@@ -257,5 +260,5 @@ char *cell_format(const struct screen *screen, const struct result_table *table,
         return format_file(screen, cell->text, has_line ? table_number(table, row, column + 1) : 0,
                            width);
     }
-    return fit(screen, cell->brief ? cell->brief : cell->text, width, CUT_MIDDLE);
+    return fit(screen, cell->text, width, CUT_MIDDLE);
 }

@@ -52,6 +52,23 @@ static void write_number(enum unit unit, uint64_t number, FILE *stream)
         fprintf(stream, "%" PRIu64, number);
 }
 
+/* A table inside a cell is only listed: the text of each row. Its own view has the figures. */
+static void append_rows(GString *field, const struct result_table *table)
+{
+    for (uint32_t position = 0; position < table_shown_count(table); position++) {
+        const char *gap = position ? ";" : "";
+        for (uint32_t i = 0; i < table->text_columns.count; i++) {
+            const char *text = cell_text(
+                table_cell(table, table_row_at(table, position), table->text_columns.items[i]));
+            if (!text)
+                continue;
+            g_string_append(field, gap);
+            append_text(field, text, ";");
+            gap = " ";
+        }
+    }
+}
+
 static void write_cell(const struct result_table *table, uint32_t row, enum column column,
                        FILE *stream)
 {
@@ -64,6 +81,8 @@ static void write_cell(const struct result_table *table, uint32_t row, enum colu
         fputs(g_ascii_formatd(digits, sizeof digits, "%.9f", cell->share), stream);
     } else if (cell_text(cell)) {
         append_text(field, cell_text(cell), "");
+    } else if (cell->type == CELL_TABLE) {
+        append_rows(field, cell->table);
     } else if (cell->type != CELL_NULL) {
         g_autoptr(GPtrArray) names = g_ptr_array_new();
         table_stack_names(table, cell, names);

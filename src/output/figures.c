@@ -1,26 +1,9 @@
 #include "output/figures.h"
 
-#include <inttypes.h>
 #include <math.h>
 
+#include "base/text.h"
 #include "base/units.h"
-
-char *figure_count(uint64_t count)
-{
-    GString *text = g_string_new(NULL);
-    g_string_printf(text, "%" PRIu64, count);
-    for (gssize position = (gssize)text->len - 3; position > 0; position -= 3)
-        g_string_insert_c(text, position, ',');
-    return g_string_free(text, false);
-}
-
-char *figure_counted(uint64_t count, const char *noun, const char *plural)
-{
-    g_autofree char *number = figure_count(count);
-    if (count != 1 && plural)
-        return g_strdup_printf("%s %s", number, plural);
-    return g_strdup_printf("%s %s%s", number, noun, count == 1 ? "" : "s");
-}
 
 char *figure_time(const struct screen *screen, uint64_t time_ns)
 {
@@ -32,7 +15,7 @@ char *figure_time(const struct screen *screen, uint64_t time_ns)
     for (; value >= 999.5 && unit + 1 < G_N_ELEMENTS(units); unit++)
         value /= 1000;
     if (unit == 0 || value >= 99.95) {
-        g_autofree char *whole = figure_count((uint64_t)llround(value));
+        g_autofree char *whole = text_count((uint64_t)llround(value));
         return g_strdup_printf("%s %s", whole, units[unit]);
     }
     return g_strdup_printf("%.*f %s", value >= 9.995 ? 1 : 2, value, units[unit]);
@@ -45,6 +28,11 @@ char *figure_share(double share)
     if (share >= 1)
         return g_strdup_printf("%.0f%%", share * 100);
     return g_strdup_printf("%.1f%%", MIN(share * 100, 99.9));
+}
+
+char *figure_ratio(double ratio)
+{
+    return g_strdup_printf("%.*f", ratio < 9.995 ? 2 : ratio < 99.95 ? 1 : 0, ratio);
 }
 
 char *figure_bar(const struct screen *screen, double share, uint32_t width)

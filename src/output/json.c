@@ -39,6 +39,18 @@ static json_t *number_value(enum unit unit, uint64_t number)
     }
 }
 
+static json_t *row_value(const struct result_table *table, uint32_t row);
+
+// NOLINTNEXTLINE(misc-no-recursion): tables are nested three deep at most
+static json_t *table_value(const struct result_table *table)
+{
+    json_t *array = json_array();
+    for (uint32_t position = 0; position < table_shown_count(table); position++)
+        json_array_append_new(array, row_value(table, table_row_at(table, position)));
+    return array;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
 static json_t *cell_value(const struct result_table *table, uint32_t row, enum column column)
 {
     const struct cell *cell = table_cell(table, row, column);
@@ -48,6 +60,8 @@ static json_t *cell_value(const struct result_table *table, uint32_t row, enum c
         return number_value(column_infos[column].unit, cell->number);
     if (cell->type == CELL_SHARE)
         return json_real(cell->share);
+    if (cell->type == CELL_TABLE)
+        return table_value(cell->table);
     if (cell_text(cell))
         return text_value(cell_text(cell));
     g_autoptr(GPtrArray) names = g_ptr_array_new();
@@ -55,6 +69,7 @@ static json_t *cell_value(const struct result_table *table, uint32_t row, enum c
     return texts_value(names);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion)
 static json_t *row_value(const struct result_table *table, uint32_t row)
 {
     json_t *object = json_object();
@@ -87,6 +102,11 @@ static void write_summary(const struct result_table *table, FILE *stream)
 {
     for (uint32_t i = 0; i < table->data_columns.count; i++) {
         enum column column = table->data_columns.items[i];
+        const struct cell *cell = table_cell(table, 0, column);
+        if (cell->type == CELL_TABLE) {
+            write_rows(column_infos[column].name, cell->table, stream);
+            continue;
+        }
         fprintf(stream, ",\n  \"%s\": ", column_infos[column].name);
         write_value(cell_value(table, 0, column), stream);
     }

@@ -10,6 +10,7 @@ output = declare_dependency(
       'text_summary.c',
       'text_table.c',
       'text_tree.c',
+      'text_verdict.c',
     ],
     dependencies: [query, dependency('jansson')],
   ),

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 
+#define ITEM_GAP 2
 #define DEFAULT_WIDTH 100
 /* Narrower than this, no table has room for a figure and a name. */
 #define LEAST_WIDTH 20
@@ -122,17 +123,38 @@ void line_end(struct line *line)
     *line = (struct line){line->screen};
 }
 
-void screen_paragraph(const struct screen *screen, enum style style, const char *bytes)
+void line_put_item(struct line *line, enum style style, const char *text)
 {
-    g_autofree char *text = screen_text(screen, bytes);
-    struct line line = {screen};
-    for (const char *rest = text; *rest;) {
-        const char *end = skip_width(rest, screen->width);
+    if (line->width && line->width + ITEM_GAP + text_width(text) > line->screen->width)
+        line_end(line);
+    line_pad(line, ITEM_GAP);
+    line_put(line, style, text);
+}
+
+void line_put_wrapped(struct line *line, enum style style, const char *bytes)
+{
+    uint32_t width = line->screen->width;
+    uint32_t indent = line->width;
+    g_autofree char *text = screen_text(line->screen, bytes);
+    if (indent + MIN(text_width(text), width / 3) > width) {
+        line_end(line);
+        indent = width / 8;
+    }
+    const char *rest = text;
+    do {
+        const char *end = skip_width(rest, width - indent);
         const char *space = *end ? memrchr(rest, ' ', (size_t)(end - rest) + 1) : NULL;
         end = space && space > rest ? space : end;
         g_autofree char *piece = g_strndup(rest, (size_t)(end - rest));
-        line_put(&line, style, piece);
-        line_end(&line);
+        line_pad(line, indent - line->width);
+        line_put(line, style, piece);
+        line_end(line);
         rest = end + strspn(end, " ");
-    }
+    } while (*rest);
+}
+
+void screen_paragraph(const struct screen *screen, enum style style, const char *bytes)
+{
+    if (*bytes)
+        line_put_wrapped(&(struct line){screen}, style, bytes);
 }

@@ -52,6 +52,10 @@ struct line {
 
 void line_put(struct line *line, enum style style, const char *text);
 void line_pad(struct line *line, uint32_t spaces);
+/* Puts `text` after a gap, or on a new line if it would not fit. */
+void line_put_item(struct line *line, enum style style, const char *text);
+/* Puts any bytes, going on below their start when they are too long, and ends the line. */
+void line_put_wrapped(struct line *line, enum style style, const char *bytes);
 /* Leaves the line ready to be used for the next. */
 void line_end(struct line *line);
 

@@ -1,12 +1,12 @@
 /* Whole reports as text: the first screen, and any other table with its notes. */
-#include <math.h>
-
 #include "base/text.h"
 #include "output/figures.h"
 #include "output/output.h"
 #include "output/text_table.h"
+#include "output/text_verdict.h"
 
-#define CPU_BAR_WIDTH 40
+/* With the rest of the summary, these fill a screen of about 40 lines. */
+#define FINDINGS_SHOWN 3
 #define CONTINUATION_INDENT 8
 /* Below this share, cut stacks change no conclusion and need no remedy. */
 #define NOTABLE_INCOMPLETE_SHARE 0.005
@@ -14,12 +14,6 @@
 static bool is_known(const struct result_table *table, enum column column)
 {
     return table_cell(table, 0, column)->type != CELL_NULL;
-}
-
-/* Nothing is known of the CPUs while events are lost. */
-static uint64_t known_ns(const struct result_table *table)
-{
-    return table_number(table, 0, COLUMN_ELAPSED) - table_number(table, 0, COLUMN_GAP);
 }
 
 static void print_notes(const struct result_table *table, const struct screen *screen)
@@ -31,7 +25,7 @@ static void print_notes(const struct result_table *table, const struct screen *s
 static void append_counted(GString *text, const char *prefix, uint64_t count, const char *noun,
                            const char *plural)
 {
-    g_autofree char *counted = figure_counted(count, noun, plural);
+    g_autofree char *counted = text_counted(count, noun, plural);
     g_string_append_printf(text, "%s%s", prefix, counted);
 }
 
@@ -63,64 +57,14 @@ static void print_headline(const struct result_table *table, const struct screen
     if (table_number(table, 0, COLUMN_PROCESSES) > 1)
         append_counted(text, " in ", table_number(table, 0, COLUMN_PROCESSES), "process",
                        "processes");
-    if (known_ns(table) && is_known(table, COLUMN_CPUS)) {
-        double busy = (double)table_number(table, 0, COLUMN_CPU_TIME) / (double)known_ns(table);
-        g_string_append_printf(text, ", %.*f", busy < 9.995 ? 2 : 1, busy);
+    if (is_known(table, COLUMN_EFFECTIVE_CPUS)) {
+        g_autofree char *useful = figure_ratio(table_cell(table, 0, COLUMN_EFFECTIVE_CPUS)->share);
+        g_string_append_printf(text, ", %s", useful);
         append_counted(text, " of ", table_number(table, 0, COLUMN_CPUS), "CPU", NULL);
-        g_string_append(text, " busy");
+        g_string_append(text, " doing useful work");
     }
     append_ending(text, table);
     screen_paragraph(screen, STYLE_BOLD, text->str);
-}
-
-/* CPUs times elapsed time, split into user, kernel and other CPU time, and what was left. */
-static void print_cpu_bar(const struct result_table *table, const struct screen *screen)
-{
-    double whole_ns = (double)known_ns(table) * (double)table_number(table, 0, COLUMN_CPUS);
-    if (whole_ns == 0)
-        return;
-    double busy = (double)table_number(table, 0, COLUMN_CPU_TIME) / whole_ns;
-    double kernel = (double)table_number(table, 0, COLUMN_KERNEL) / whole_ns;
-    uint32_t width = MIN(CPU_BAR_WIDTH, screen->width * 2 / 5);
-    uint32_t busy_width = (uint32_t)lround(MIN(busy, 1) * width);
-    uint32_t kernel_width = MIN((uint32_t)lround(MIN(kernel, 1) * width), busy_width);
-
-    g_autoptr(GString) bar = g_string_new(NULL);
-    g_autoptr(GString) rest = g_string_new(NULL);
-    for (uint32_t i = 0; i < width; i++) {
-        if (i >= busy_width)
-            g_string_append(rest, screen_glyph(screen, "·", "."));
-        else if (i >= busy_width - kernel_width)
-            g_string_append(bar, screen_glyph(screen, "▒", "+"));
-        else
-            g_string_append(bar, screen_glyph(screen, "█", "#"));
-    }
-    g_autofree char *label = g_strdup_printf("busy %.0f%%", MIN(busy, 1) * 100);
-    struct line line = {screen};
-    line_pad(&line, 2);
-    line_put(&line, STYLE_PLAIN, label);
-    line_pad(&line, 2);
-    line_put(&line, STYLE_ACCENT, bar->str);
-    line_put(&line, STYLE_DIM, rest->str);
-    if (kernel_width) {
-        g_autofree char *legend = g_strdup_printf(
-            "%s kernel %.0f%%", screen_glyph(screen, "▒", "+"), MIN(kernel, 1) * 100);
-        line_pad(&line, 2);
-        line_put(&line, STYLE_PLAIN, legend);
-    }
-    line_end(&line);
-}
-
-/* Puts `text` on the line, or on a new one if it would not fit. */
-static void put_item(struct line *line, const char *text)
-{
-    uint32_t gap = line->width ? 3 : 2;
-    if (line->width && line->width + gap + text_width(text) > line->screen->width) {
-        line_end(line);
-        gap = 2;
-    }
-    line_pad(line, gap);
-    line_put(line, STYLE_PLAIN, text);
 }
 
 static void print_times(const struct result_table *table, const struct screen *screen)
@@ -129,23 +73,37 @@ static void print_times(const struct result_table *table, const struct screen *s
         enum column column;
         const char *word;
     } states[] = {{COLUMN_CPU_TIME, "on a CPU"},
+                  {COLUMN_SPIN, "of it spinning"},
                   {COLUMN_READY, "ready"},
                   {COLUMN_WAIT, "waiting"},
                   {COLUMN_UNKNOWN, "unknown"}};
-    struct line line = {screen};
+    g_autoptr(GString) text = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(states); i++) {
         enum column column = states[i].column;
         if (!table_number(table, 0, column))
             continue;
         g_autofree char *time = figure_time(screen, table_number(table, 0, column));
-        g_autoptr(GString) item = g_string_new(NULL);
-        g_string_printf(item, "%s %s", time, states[i].word);
+        g_string_append_printf(text, "%s%s %s", text->len ? ", " : "", time, states[i].word);
         if (column == COLUMN_WAIT)
-            append_counted(item, " in ", table_number(table, 0, COLUMN_WAIT_COUNT), "wait", NULL);
-        put_item(&line, item->str);
+            append_counted(text, " in ", table_number(table, 0, COLUMN_WAIT_COUNT), "wait", NULL);
     }
-    if (line.width)
-        line_end(&line);
+    struct line line = {screen};
+    line_pad(&line, 2);
+    line_put_wrapped(&line, STYLE_DIM, text->str);
+}
+
+static void print_verdict(const struct result_table *table, const struct screen *screen)
+{
+    const struct result_table *findings = table_cell(table, 0, COLUMN_FINDINGS)->table;
+    if (findings->rows->len)
+        fputc('\n', screen->stream);
+    uint32_t left_out = text_verdict_print_findings(findings, screen, FINDINGS_SHOWN);
+    if (left_out) {
+        g_autofree char *more = text_counted(left_out, "more finding", NULL);
+        g_autofree char *text = g_strdup_printf("%s; the findings view has every one.", more);
+        screen_paragraph(screen, STYLE_DIM, text);
+    }
+    text_verdict_print_remarks(table, screen);
 }
 
 static void print_incomplete_stacks(const struct result_table *table, const struct screen *screen)
@@ -256,18 +214,19 @@ static void print_summary(const struct result_table *table, const char *path,
     }
     print_headline(table, screen);
     fputc('\n', screen->stream);
-    print_cpu_bar(table, screen);
+    if (is_known(table, COLUMN_CORE_TIME))
+        text_verdict_print_bar(table, screen);
     print_times(table, screen);
+    if (is_known(table, COLUMN_CORE_TIME))
+        print_verdict(table, screen);
     if (table->notes->len || is_known(table, COLUMN_INCOMPLETE_CAUSE))
         fputc('\n', screen->stream);
     print_notes(table, screen);
     print_incomplete_stacks(table, screen);
 
-    g_autofree char *samples =
-        figure_counted(table_number(table, 0, COLUMN_SAMPLES), "sample", NULL);
+    g_autofree char *samples = text_counted(table_number(table, 0, COLUMN_SAMPLES), "sample", NULL);
     print_part(table->hotspots, screen, "Hottest code", samples);
-    print_part(table->waits, screen, "Longest waits",
-               "summed over threads; an idle thread's may cost nothing");
+    print_part(table->waits, screen, "Costliest waits", "lost: the core time that they left idle");
 
     fputc('\n', screen->stream);
     print_command(screen, "Next:", "tree", NULL, path);
@@ -283,9 +242,11 @@ void output_text(const struct result_table *table, const char *path, const struc
         print_summary(table, path, screen);
         return;
     }
-    uint32_t left_out = text_table_print(table, screen);
+    bool has_findings = table->slots[COLUMN_EVIDENCE] && !table->has_chosen_columns;
+    uint32_t left_out = has_findings ? text_verdict_print_findings(table, screen, UINT32_MAX)
+                                     : text_table_print(table, screen);
     if (left_out) {
-        g_autofree char *rows = figure_counted(left_out, "more row", NULL);
+        g_autofree char *rows = text_counted(left_out, "more row", NULL);
         g_autofree char *text = g_strdup_printf("%s; --limit all shows every one.", rows);
         screen_paragraph(screen, STYLE_DIM, text);
     }

@@ -46,7 +46,7 @@ static bool is_drawn(const struct layout *layout, enum column column)
 
 static uint32_t bar_width(const struct layout *layout, enum column column)
 {
-    bool has_bar = column == COLUMN_SELF_SHARE ||
+    bool has_bar = column == COLUMN_SELF_SHARE || column == COLUMN_SHARE ||
                    (column == COLUMN_TOTAL_SHARE && !layout->is_tree && !layout->is_listing);
     return has_bar && layout->screen->width >= BAR_SCREEN_WIDTH ? BAR_WIDTH + 1 : 0;
 }
@@ -84,7 +84,8 @@ static char *format_entry(const struct layout *layout, const struct entry *entry
         return format_tree_label(layout, entry, width);
     if (layout->is_tree && column == COLUMN_SELF)
         return entry->self_ns ? figure_time(layout->screen, entry->self_ns) : g_strdup("");
-    bool hides_zero = layout->is_tree || layout->is_listing || column == COLUMN_OPEN_COUNT;
+    bool hides_zero = layout->is_tree || layout->is_listing || column == COLUMN_OPEN_COUNT ||
+                      column == COLUMN_SPIN || column == COLUMN_OVERSUBSCRIBED;
     if (hides_zero && column_infos[column].unit <= UNIT_SHARE &&
         is_zero(table_cell(layout->table, entry->row, column)))
         return g_strdup("");
@@ -119,6 +120,7 @@ static bool says_nothing(const struct layout *layout, enum column column)
     bool hides_same_total =
         layout->is_listing || (table->slots[COLUMN_SELF_SHARE] && !table->slots[COLUMN_FUNCTION]);
     bool hides_zero = column == COLUMN_UNKNOWN || column == COLUMN_OPEN_COUNT ||
+                      column == COLUMN_SPIN || column == COLUMN_OVERSUBSCRIBED ||
                       (column == COLUMN_WAIT && column != table->sort_column &&
                        (layout->is_tree || table_row(table, 0)->section));
     for (uint32_t i = 0; i < layout->entries->len; i++) {
@@ -159,7 +161,7 @@ static uint32_t total_width(const struct layout *layout)
     return total;
 }
 
-/* The function of a row is its point, so it keeps twice as much as other names. */
+/* The function or object of a row is its point, so it keeps twice as much as other names. */
 static uint32_t limit_of(const struct layout *layout, enum column column, uint32_t name_width)
 {
     enum unit unit = column_infos[column].unit;
@@ -167,7 +169,7 @@ static uint32_t limit_of(const struct layout *layout, enum column column, uint32
         return name_width * EASY_STACK_WIDTH / EASY_NAME_WIDTH;
     if (unit == UNIT_CODE || unit == UNIT_STACK)
         return name_width * EASY_CODE_WIDTH / EASY_NAME_WIDTH;
-    return column == COLUMN_FUNCTION ? name_width * 2 : name_width;
+    return column == COLUMN_FUNCTION || column == COLUMN_OBJECT ? name_width * 2 : name_width;
 }
 
 /* Shortens the names to `name_width`, and returns whether the table then fits. */

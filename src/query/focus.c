@@ -26,7 +26,7 @@ void focus_visit(const struct run *run, void (*on_visit)(void *context, const st
             visit.cpu_ns = sample->cpu_ns;
         } else {
             const struct wait *wait = profile_wait(profile, i - profile->samples->len);
-            if (!filter_keeps_wait(run->filter, wait))
+            if (wait->sample || !filter_keeps_wait(run->filter, wait))
                 continue;
             stack_expand(&profile->code, wait->stack, wait->reason_stack, frames);
             visit.wait_ns = wait->wait_ns;

@@ -1,5 +1,7 @@
 #include "query/keys.h"
 
+#include <inttypes.h>
+
 #include "model/names.h"
 
 const struct key_info key_infos[KEY_LIMIT] = {
@@ -24,11 +26,12 @@ const struct key_info key_infos[KEY_LIMIT] = {
                      COLUMN_LIST(COLUMN_PID, COLUMN_PROCESS)},
     [KEY_CPU] = {"cpu", DOMAIN_THREAD, "a CPU's number", COLUMN_LIST(COLUMN_CPU),
                  COLUMN_LIST(COLUMN_CPU)},
-    [KEY_OBJECT] = {"object", DOMAIN_WAIT, "a futex's address, 'fd 3', or a call",
+    [KEY_OBJECT] = {"object", DOMAIN_WAIT,
+                    "a variable, a path, an address, or as the waits view shows it",
                     COLUMN_LIST(COLUMN_KIND, COLUMN_OBJECT),
                     COLUMN_LIST(COLUMN_KIND, COLUMN_OBJECT)},
     [KEY_KIND] = {"kind", DOMAIN_WAIT,
-                  "futex, sleep, poll, child, pipe, socket, file, file_lock, page_fault, other",
+                  "mutex, condvar, file, sleep and so on, as the waits view shows it",
                   COLUMN_LIST(COLUMN_KIND), COLUMN_LIST(COLUMN_KIND)},
     [KEY_STACK] = {"stack", DOMAIN_STACK, "only for waits --by; a filter on code matches any frame",
                    COLUMN_LIST(COLUMN_STACK), COLUMN_LIST(COLUMN_STACK)},
@@ -152,8 +155,9 @@ GPtrArray *key_names(enum key key, const struct subject *subject)
         g_ptr_array_add(names, g_strdup(wait_kind_name(subject->wait->kind)));
     } else {
         g_ptr_array_add(names, g_strdup(subject->wait->object->label));
-        g_ptr_array_add(names, g_strdup(subject->wait->object->brief));
         g_ptr_array_add(names, g_strdup(subject->wait->object->name));
+        if (subject->wait->address)
+            g_ptr_array_add(names, g_strdup_printf("0x%" PRIx64, subject->wait->object->address));
     }
     return names;
 }
@@ -230,7 +234,7 @@ void key_write(enum key key, const struct subject *subject, struct result_table 
     } else if (key_infos[key].domain == DOMAIN_WAIT) {
         const struct object *object = subject->wait->object;
         table_set_text(table, row, COLUMN_KIND, wait_kind_name(subject->wait->kind));
-        struct cell cell = {CELL_TEXT, .text = object->label, .brief = object->brief};
+        struct cell cell = {CELL_TEXT, .text = object->label};
         if (key == KEY_OBJECT)
             table_set(table, row, COLUMN_OBJECT, cell);
     } else if (subject->frame) {

@@ -2,12 +2,14 @@
 
 #include <inttypes.h>
 
+#include "base/cleanup.h"
 #include "base/error.h"
 #include "base/units.h"
 
 const struct view *const views[] = {
-    &summary_view, &hotspots_view, &tree_view,  &callers_view, &source_view,
-    &asm_view,     &threads_view,  &waits_view, NULL,
+    &summary_view, &findings_view,    &causes_view, &hotspots_view, &tree_view,
+    &callers_view, &source_view,      &asm_view,    &threads_view,  &waits_view,
+    &wakes_view,   &concurrency_view, NULL,
 };
 
 struct profile_options query_profile_options(const struct request *request)
@@ -16,7 +18,8 @@ struct profile_options query_profile_options(const struct request *request)
         .from_ns = request->from_ns,
         .to_ns = request->to_ns,
         .splits_by_cpu = key_set_has(&request->keys, KEY_CPU),
-        .keeps_listings = request->view->needs_listings,
+        .keeps_listings = request->view->needs & NEEDS_LISTINGS,
+        .keeps_steps = request->view->needs & NEEDS_STEPS,
     };
     if (key_set_has(&request->keys, KEY_PROCESS) || key_set_has(&request->keys, KEY_POOL))
         options.likeness = LIKES_IN_PROCESS;
@@ -54,7 +57,7 @@ static struct result_table *create_table(const struct request *request,
     column_set_add(&table->text_columns, view->text_figures);
     if (column_infos[request->sort].unit <= UNIT_SHARE)
         column_set_add(&table->text_columns, COLUMN_LIST(request->sort));
-    for (uint32_t i = 0; view != &tree_view && i < request->keys.count; i++)
+    for (uint32_t i = 0; !view->shows_keys_itself && i < request->keys.count; i++)
         column_set_add(&table->text_columns, key_infos[request->keys.items[i]].text_columns);
     column_set_add(&table->text_columns, view->text_details);
     column_set_add(&table->text_columns, COLUMN_LIST(request->sort));
@@ -67,6 +70,8 @@ static bool fill_table(const struct run *run, GError **error)
         return false;
     if (run->request->view->sort)
         table_sort(run->table, run->request->view->sort);
+    if (run->is_for_text && run->request->view->text_sort)
+        table_sort(run->table, run->request->view->text_sort);
     if (run->request->sort)
         table_sort(run->table, run->request->sort);
     return true;
@@ -76,7 +81,9 @@ struct result_table *view_run_inside(const struct run *run, const struct view *v
 {
     struct request request;
     request_init(&request, &(struct request_words){.view = view->name}, NULL);
-    struct run inner = {&request, run->profile, run->filter, create_table(&request, run->profile)};
+    struct run inner = {
+        &request,     run->profile,     run->filter, create_table(&request, run->profile),
+        run->account, run->is_for_text, true};
     fill_table(&inner, NULL);
     request_deinit(&request);
     return inner.table;
@@ -108,9 +115,18 @@ struct result_table *query_run(const struct request *request, const struct profi
     add_warnings(table, request, profile);
     table->limit = for_text && !request->has_limit ? request->view->text_limit : request->limit;
 
+    CLEANUP(account_deinit) struct account account = {0};
+    g_autoptr(GError) lack = NULL;
+    bool has_account =
+        request->view->needs & NEEDS_ACCOUNT && account_init(&account, profile, &lack);
+    if (lack && profile->to_ns > profile->from_ns)
+        table_add_note(table, "Lost time was not measured: %s.", lack->message);
+
     uint32_t warning_count = table->notes->len;
     struct filter *filter = filter_create(profile, request->conditions, table);
-    bool is_filled = fill_table(&(struct run){request, profile, filter, table}, error);
+    bool is_filled = fill_table(
+        &(struct run){request, profile, filter, table, has_account ? &account : NULL, for_text},
+        error);
     filter_destroy(filter);
     if (!is_filled) {
         table_destroy(table);

@@ -5,8 +5,7 @@
 #include "query/views.h"
 
 /* Names that are set aside for what Weft cannot do yet. Lists end in NULL. */
-static const char *const future_views[] = {"wakes",  "concurrency", "counters", "sharing",
-                                           "memory", "tasks",       NULL};
+static const char *const future_views[] = {"counters", "sharing", "memory", "tasks", NULL};
 static const char *const future_keys[] = {"core", "socket", "task", "host", NULL};
 
 static bool are_same(const char *first, const char *second)
@@ -86,6 +85,10 @@ static bool parse_keys(struct request *request, const char *list, GError **error
 static bool parse_filters(struct request *request, const char *const *filters, GError **error)
 {
     for (; filters && *filters; filters++) {
+        if (!request->view->filter_domains)
+            return error_set_usage(
+                error, "the %s view is of the whole program, so it takes --time but no --filter",
+                request->view->name);
         const char *equals = strchr(*filters, '=');
         if (!equals) {
             return error_set_usage(error, "--filter takes KEY=GLOB, as in 'function=%s'", *filters);
@@ -136,6 +139,18 @@ static bool parse_column(const struct request *request, const char *name, enum c
     return *result || refuse("column", name, NULL, choices, error);
 }
 
+static bool parse_cpus(struct request *request, const char *text, GError **error)
+{
+    guint64 cpus = 0;
+    if (text && request->view != &summary_view)
+        return error_set_usage(error, "--cpus belongs to the summary view");
+    if (text && !g_ascii_string_to_unsigned(text, 10, 1, RECORDING_CPU_LIMIT, &cpus, NULL))
+        return error_set_usage(error, "--cpus takes a number from 1 to %d, not '%s'",
+                               RECORDING_CPU_LIMIT, text);
+    request->cpus = (uint32_t)cpus;
+    return true;
+}
+
 static bool parse_sort(struct request *request, const char *name, GError **error)
 {
     if (!name)
@@ -144,7 +159,7 @@ static bool parse_sort(struct request *request, const char *name, GError **error
         return error_set_usage(error, "the summary view cannot be sorted; hotspots and waits can");
     if (!parse_column(request, name, &request->sort, error))
         return false;
-    if (column_infos[request->sort].unit == UNIT_STACK)
+    if (column_infos[request->sort].unit >= UNIT_STACK)
         return error_set_usage(error, "rows cannot be sorted by %s", name);
     return true;
 }
@@ -197,7 +212,7 @@ bool request_init(struct request *request, const struct request_words *words, GE
     if (parse_view(request, words->view, error) && parse_keys(request, words->by, error) &&
         parse_filters(request, words->filters, error) && parse_time(request, words->time, error) &&
         parse_sort(request, words->sort, error) && parse_columns(request, words->columns, error) &&
-        parse_limit(request, words->limit, error) &&
+        parse_limit(request, words->limit, error) && parse_cpus(request, words->cpus, error) &&
         parse_source_maps(request, words->source_maps, error))
         return true;
     request_deinit(request);

@@ -15,6 +15,7 @@ struct request_words {
     const char *sort;
     const char *columns;
     const char *limit;
+    const char *cpus;
     const char *const *source_maps;
 };
 
@@ -28,6 +29,7 @@ struct request {
     struct column_set columns; /* empty for the view's own choice */
     bool has_limit;
     uint32_t limit;
+    uint32_t cpus;      /* to predict for, or 0 */
     char **source_maps; /* each OLD=NEW; may be NULL */
 };
 

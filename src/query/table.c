@@ -19,6 +19,11 @@ void column_set_add(struct column_set *set, const enum column *list)
     }
 }
 
+static void destroy_inner(void *table)
+{
+    table_destroy(table);
+}
+
 struct result_table *table_create(const char *view, const struct column_set *columns)
 {
     struct result_table *table = g_new(struct result_table, 1);
@@ -32,6 +37,7 @@ struct result_table *table_create(const char *view, const struct column_set *col
         .notes = g_ptr_array_new_with_free_func(g_free),
         .rows = g_array_new(false, false, sizeof(struct row)),
         .cells = g_array_new(false, true, columns->count * sizeof(struct cell)),
+        .inner_tables = g_ptr_array_new_with_free_func(destroy_inner),
         .owned = g_ptr_array_new_with_free_func(g_free),
     };
     for (uint32_t i = 0; i < columns->count; i++)
@@ -48,7 +54,15 @@ void table_destroy(struct result_table *table)
     g_array_unref(table->rows);
     g_array_unref(table->cells);
     g_ptr_array_unref(table->owned);
+    g_ptr_array_unref(table->inner_tables);
     g_free(table);
+}
+
+void table_set_table(struct result_table *table, uint32_t row, enum column column,
+                     struct result_table *inner)
+{
+    g_ptr_array_add(table->inner_tables, inner);
+    table_set(table, row, column, (struct cell){CELL_TABLE, .table = inner});
 }
 
 void *table_own(struct result_table *table, void *memory)

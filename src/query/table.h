@@ -14,6 +14,7 @@ enum cell_type {
     CELL_TEXT,
     CELL_FUNCTION,
     CELL_STACK, /* `number` is a stack of the profile */
+    CELL_TABLE, /* which the outer table owns */
     CELL_PATH,  /* `number` is a row: the labels of its ancestors and its own */
 };
 
@@ -23,10 +24,8 @@ struct cell {
         uint64_t number;
         double share;
         const struct function *function;
-        struct {
-            const char *text;
-            const char *brief; /* what a person needs of it; NULL for all of it */
-        };
+        struct result_table *table;
+        const char *text;
     };
 };
 
@@ -75,6 +74,7 @@ struct result_table {
     GArray *cells;
     uint8_t slots[COLUMN_LIMIT]; /* a column's place in a row, plus one */
     GPtrArray *owned;
+    GPtrArray *inner_tables;
 };
 
 void column_set_add(struct column_set *set, const enum column *list);
@@ -113,6 +113,9 @@ void table_add_number(struct result_table *table, uint32_t row, enum column colu
 void table_set_text(struct result_table *table, uint32_t row, enum column column, const char *text);
 void table_set_function(struct result_table *table, uint32_t row, enum column column,
                         const struct function *function);
+/* Takes over `inner`. */
+void table_set_table(struct result_table *table, uint32_t row, enum column column,
+                     struct result_table *inner);
 /* Sets a file column and the line column that follows it in enum column. */
 void table_set_source(struct result_table *table, uint32_t row, enum column file_column,
                       const char *file, uint32_t line);

@@ -10,6 +10,8 @@ struct cost {
     uint64_t unsampled_ns;
     uint64_t total_ns;
     uint64_t samples;
+    uint64_t activity_ns[ACTIVITY_SPIN + 1];
+    struct sample_cost timed;         /* its classes, and its elapsed and critical time */
     const struct sample *last_sample; /* so that recursion counts once */
     /* Several functions can have code in one line: a template's instances, or a lambda and the
      * function around it. */
@@ -31,6 +33,27 @@ static void add_self(struct cost *cost, const struct sample *sample)
     cost->kernel_ns += sample->in_kernel ? sample->cpu_ns : 0;
     cost->unsampled_ns += sample->count ? 0 : sample->cpu_ns;
     cost->samples += sample->count;
+    cost->activity_ns[sample->activity] += sample->cpu_ns;
+}
+
+static void add_timing(struct sample_cost *sum, const struct sample_cost *cost)
+{
+    for (enum busy_class class = 0; class < BUSY_CLASS_LIMIT; class ++)
+        sum->class_ns[class] += cost->class_ns[class];
+    sum->elapsed_ns += cost->elapsed_ns;
+    sum->critical_ns += cost->critical_ns;
+}
+
+static void write_timing(const struct run *run, uint32_t row, const struct sample_cost *sum)
+{
+    struct result_table *table = run->table;
+    table_set_number(table, row, COLUMN_POOR, (uint64_t)sum->class_ns[BUSY_POOR]);
+    table_set_number(table, row, COLUMN_OK, (uint64_t)sum->class_ns[BUSY_OK]);
+    table_set_number(table, row, COLUMN_IDEAL, (uint64_t)sum->class_ns[BUSY_IDEAL]);
+    table_set_number(table, row, COLUMN_CRITICAL, (uint64_t)sum->critical_ns);
+    table_set(
+        table, row, COLUMN_ELAPSED_SHARE,
+        (struct cell){CELL_SHARE, .share = sum->elapsed_ns / (double)run->account->elapsed_ns});
 }
 
 static void vote_for_user_function(struct ballot *ballot, const struct code *code, uint32_t row,
@@ -73,8 +96,9 @@ static void write_line_function(struct result_table *table, uint32_t row, const 
     table_set_function(table, row, COLUMN_FUNCTION, common);
 }
 
-static void write_cost(struct result_table *table, uint32_t row, const struct cost *cost)
+static void write_cost(const struct run *run, uint32_t row, const struct cost *cost)
 {
+    struct result_table *table = run->table;
     table_set_number(table, row, COLUMN_SELF, cost->self_ns);
     table_set_number(table, row, COLUMN_TOTAL, cost->total_ns);
     table_set_number(table, row, COLUMN_SAMPLES, cost->samples);
@@ -82,6 +106,10 @@ static void write_cost(struct result_table *table, uint32_t row, const struct co
         return;
     table_set_number(table, row, COLUMN_KERNEL, cost->kernel_ns);
     table_set_number(table, row, COLUMN_USER, cost->self_ns - cost->kernel_ns - cost->unsampled_ns);
+    table_set_number(table, row, COLUMN_SPIN, cost->activity_ns[ACTIVITY_SPIN]);
+    table_set_number(table, row, COLUMN_OVERHEAD, cost->activity_ns[ACTIVITY_OVERHEAD]);
+    if (run->account)
+        write_timing(run, row, &cost->timed);
 }
 
 static void write_user_function(struct result_table *table, uint32_t row,
@@ -119,6 +147,8 @@ static bool fill_hotspots(const struct run *run, GError **error G_GNUC_UNUSED)
             struct cost *cost = find_cost(costs, row);
             if (depth == 0)
                 add_self(cost, sample);
+            if (depth == 0 && run->account)
+                add_timing(&cost->timed, &run->account->sample_costs[i]);
             if (depth == 0 && is_by_code)
                 vote_for_user_function(&user_functions, &profile->code, row, sample, subject.frame);
             if (is_by_line) {
@@ -133,7 +163,7 @@ static bool fill_hotspots(const struct run *run, GError **error G_GNUC_UNUSED)
     }
 
     for (uint32_t row = 0; row < costs->len; row++) {
-        write_cost(run->table, row, find_cost(costs, row));
+        write_cost(run, row, find_cost(costs, row));
         write_user_function(run->table, row, &user_functions);
         write_line_function(run->table, row, find_cost(costs, row), &line_functions);
     }
@@ -152,9 +182,11 @@ const struct view hotspots_view = {
     .group_domains = DOMAIN_CODE | DOMAIN_THREAD,
     .filter_domains = DOMAIN_CODE | DOMAIN_THREAD,
     .figures = COLUMN_LIST(COLUMN_SELF, COLUMN_TOTAL, COLUMN_USER, COLUMN_KERNEL, COLUMN_SPIN,
-                           COLUMN_SAMPLES, COLUMN_SELF_SHARE),
+                           COLUMN_OVERHEAD, COLUMN_SAMPLES, COLUMN_SELF_SHARE, COLUMN_POOR,
+                           COLUMN_OK, COLUMN_IDEAL, COLUMN_ELAPSED_SHARE, COLUMN_CRITICAL),
+    .needs = NEEDS_STEPS | NEEDS_ACCOUNT,
     .details = COLUMN_LIST(COLUMN_USER_FUNCTION, COLUMN_USER_SHARE),
-    .text_figures = COLUMN_LIST(COLUMN_SELF, COLUMN_SELF_SHARE, COLUMN_TOTAL),
+    .text_figures = COLUMN_LIST(COLUMN_SELF, COLUMN_SELF_SHARE, COLUMN_TOTAL, COLUMN_SPIN),
     .spare_columns = COLUMN_LIST(COLUMN_TOTAL),
     .sort = COLUMN_SELF,
     .text_limit = 25,

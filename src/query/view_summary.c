@@ -1,9 +1,10 @@
-/* The whole recording in one row, with the top of the hotspots and of the waits. */
-#include "query/views.h"
+/* The whole recording in one row, with its findings and the top of the hotspots and waits. */
+#include "query/verdict_columns.h"
 
 /* With the rest of the summary, these fill a screen of about 40 lines. */
 #define HOTSPOT_ROWS 10
-#define WAIT_ROWS 6
+#define HOTSPOT_ROWS_AFTER_FINDINGS 6
+#define WAIT_ROWS 4
 
 static void add_threads(const struct run *run)
 {
@@ -51,6 +52,8 @@ static void split_cpu_time(struct result_table *table)
         return;
     table_set_number(table, 0, COLUMN_USER, column_sum(table->hotspots, COLUMN_USER));
     table_set_number(table, 0, COLUMN_KERNEL, column_sum(table->hotspots, COLUMN_KERNEL));
+    table_set_number(table, 0, COLUMN_SPIN, column_sum(table->hotspots, COLUMN_SPIN));
+    table_set_number(table, 0, COLUMN_OVERHEAD, column_sum(table->hotspots, COLUMN_OVERHEAD));
 }
 
 static void add_incomplete_stacks(struct result_table *table, const uint64_t *count_by_root)
@@ -146,8 +149,6 @@ static bool fill_summary(const struct run *run, GError **error G_GNUC_UNUSED)
     struct result_table *table = run->table;
     table->limit = 1;
     table->hotspots = view_run_inside(run, &hotspots_view);
-    table->hotspots->limit =
-        MIN(request->has_limit ? request->limit : HOTSPOT_ROWS, count_hot_rows(table->hotspots));
     table->waits = view_run_inside(run, &waits_view);
     table->waits->limit = request->has_limit ? request->limit : WAIT_ROWS;
     table->next_function = find_next_function(table->hotspots);
@@ -158,21 +159,38 @@ static bool fill_summary(const struct run *run, GError **error G_GNUC_UNUSED)
     if (filter_has_code(run->filter))
         narrow_to_code(table);
     split_cpu_time(table);
+    if (run->account)
+        verdict_columns_fill(run);
+
+    const struct result_table *findings =
+        run->account ? table_cell(table, 0, COLUMN_FINDINGS)->table : NULL;
+    bool has_findings = findings && findings->rows->len;
+    uint32_t hot_rows =
+        has_findings && run->is_for_text ? HOTSPOT_ROWS_AFTER_FINDINGS : HOTSPOT_ROWS;
+    table->hotspots->limit =
+        MIN(request->has_limit ? request->limit : hot_rows, count_hot_rows(table->hotspots));
+    if (has_findings && table_cell(findings, 0, COLUMN_FUNCTION)->type != CELL_NULL)
+        table->next_function = table_cell(findings, 0, COLUMN_FUNCTION)->function;
     return true;
 }
 
 const struct view summary_view = {
     .name = "summary",
-    .help = "times, the hottest code and the longest waits (the default)",
+    .help = "the verdict, the hottest code and the costliest waits (the default)",
+    .needs = NEEDS_STEPS | NEEDS_ACCOUNT,
     .filter_domains = DOMAIN_CODE | DOMAIN_THREAD,
-    .figures = COLUMN_LIST(COLUMN_PROGRAM, COLUMN_COMMAND, COLUMN_ELAPSED, COLUMN_PAUSED,
-                           COLUMN_CPUS, COLUMN_THREADS, COLUMN_PROCESSES, COLUMN_CPU_TIME,
-                           COLUMN_USER, COLUMN_KERNEL, COLUMN_SPIN, COLUMN_OVERHEAD, COLUMN_READY,
-                           COLUMN_WAIT, COLUMN_UNKNOWN, COLUMN_WAIT_COUNT, COLUMN_EFFECTIVE_CPUS),
-    .details = COLUMN_LIST(COLUMN_COLLECTOR, COLUMN_EVENTS, COLUMN_SCHEDULER_EVENTS, COLUMN_SAMPLES,
-                           COLUMN_LOST_EVENTS, COLUMN_GAP, COLUMN_WALKS, COLUMN_WALKS_MISSED,
-                           COLUMN_INCOMPLETE_SHARE, COLUMN_INCOMPLETE_CAUSE,
-                           COLUMN_INCOMPLETE_REMEDY, COLUMN_PARTIAL, COLUMN_END_REASON,
-                           COLUMN_EXIT_STATUS, COLUMN_SIGNAL, COLUMN_CORE_TIME, COLUMN_FINDINGS),
+    .figures = COLUMN_LIST(
+        COLUMN_PROGRAM, COLUMN_COMMAND, COLUMN_ELAPSED, COLUMN_PAUSED, COLUMN_CPUS, COLUMN_THREADS,
+        COLUMN_PROCESSES, COLUMN_CPU_TIME, COLUMN_USER, COLUMN_KERNEL, COLUMN_SPIN, COLUMN_OVERHEAD,
+        COLUMN_READY, COLUMN_WAIT, COLUMN_UNKNOWN, COLUMN_WAIT_COUNT, COLUMN_EFFECTIVE_CPUS,
+        COLUMN_WORKERS, COLUMN_IDLE_THREADS, COLUMN_IDLE_WAIT, COLUMN_OVERSUBSCRIBED,
+        COLUMN_CRITICAL_CPU, COLUMN_CRITICAL_READY, COLUMN_CRITICAL_WAIT),
+    .details = COLUMN_LIST(
+        COLUMN_COLLECTOR, COLUMN_EVENTS, COLUMN_SCHEDULER_EVENTS, COLUMN_SAMPLES,
+        COLUMN_LOST_EVENTS, COLUMN_GAP, COLUMN_WALKS, COLUMN_WALKS_MISSED, COLUMN_INCOMPLETE_SHARE,
+        COLUMN_INCOMPLETE_CAUSE, COLUMN_INCOMPLETE_REMEDY, COLUMN_PARTIAL, COLUMN_END_REASON,
+        COLUMN_EXIT_STATUS, COLUMN_SIGNAL, COLUMN_PREDICTED_CPUS, COLUMN_PREDICTED_ELAPSED,
+        COLUMN_PREDICTED_SPEEDUP, COLUMN_PREDICTED_LIMIT, COLUMN_PREDICTED_REASON, COLUMN_CORE_TIME,
+        COLUMN_FINDINGS),
     .fill = fill_summary,
 };

@@ -138,7 +138,7 @@ static bool fill_tree(const struct run *run, GError **error)
     }
     for (uint32_t i = 0; i < profile->waits->len; i++) {
         const struct wait *wait = profile_wait(profile, i);
-        if (!filter_keeps_wait(run->filter, wait))
+        if (wait->sample || !filter_keeps_wait(run->filter, wait))
             continue;
         uint32_t stack = wait->stack > STACK_WHOLE ? wait->stack : profile->code.unknown_stack;
         uint32_t row = find_row(&tree, wait->usage, stack, STACK_NONE);
@@ -161,6 +161,7 @@ const struct view tree_view = {
     .text_figures = COLUMN_LIST(COLUMN_TOTAL, COLUMN_TOTAL_SHARE, COLUMN_SELF, COLUMN_WAIT),
     .text_details = COLUMN_LIST(COLUMN_STACK),
     .spare_columns = COLUMN_LIST(COLUMN_TOTAL_SHARE),
+    .shows_keys_itself = true,
     .sort = COLUMN_TOTAL,
     .text_limit = 50,
     .fill = fill_tree,

@@ -2,6 +2,7 @@
  * sorts and cuts. */
 #pragma once
 
+#include "analysis/account.h"
 #include "query/request.h"
 
 /* What a view works from, and the empty table that it fills. */
@@ -10,6 +11,15 @@ struct run {
     const struct profile *profile;
     const struct filter *filter;
     struct result_table *table;
+    const struct account *account; /* NULL unless the view needs it and the recording can tell */
+    bool is_for_text;
+    bool is_inside; /* another view */
+};
+
+enum need {
+    NEEDS_LISTINGS = 1 << 0,
+    NEEDS_STEPS = 1 << 1,
+    NEEDS_ACCOUNT = 1 << 2,
 };
 
 struct view {
@@ -18,7 +28,8 @@ struct view {
     const char *default_keys; /* as for --by; may be NULL */
     unsigned group_domains;   /* sets of enum domain */
     unsigned filter_domains;
-    bool needs_listings;
+    unsigned needs;         /* a set of enum need */
+    bool shows_keys_itself; /* so text leaves their columns out */
 
     /* The keys' columns come between the figures and the details. */
     const enum column *figures;
@@ -27,13 +38,14 @@ struct view {
     const enum column *text_details;
     const enum column *spare_columns; /* see struct result_table */
     enum column sort;                 /* COLUMN_NONE keeps the order in which it was filled */
+    enum column text_sort;            /* where text has another */
     uint32_t text_limit;              /* rows that text shows unless told otherwise */
 
     bool (*fill)(const struct run *run, GError **error);
 };
 
 extern const struct view summary_view, hotspots_view, tree_view, callers_view, source_view,
-    asm_view, threads_view, waits_view;
+    asm_view, threads_view, waits_view, wakes_view, concurrency_view, causes_view, findings_view;
 
 /* The default comes first, and NULL last. */
 extern const struct view *const views[];

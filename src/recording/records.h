@@ -192,10 +192,10 @@ enum event_flag {
     EVENT_BY_INTERRUPT = 1 << 3,    /* wake: a timer or a device; no waker is named */
     EVENT_BY_OUTSIDER = 1 << 4,     /* wake: a thread that is not recorded */
     EVENT_IN_KERNEL = 1 << 5,       /* sample */
-    EVENT_FROM_IDLE = 1 << 6, /* run: the CPU had nothing to do */
-    EVENT_IN_FUTEX = 1 << 7, /* wake and sample: made in a futex call */
-    EVENT_POLLING = 1 << 8, /* sample: in a loop that only waits for memory to change */
-    EVENT_LOCKING = 1 << 9, /* sample: that loop takes a lock */
+    EVENT_FROM_IDLE = 1 << 6,       /* run: the CPU had nothing to do */
+    EVENT_IN_FUTEX = 1 << 7,        /* wake and sample: made in a futex call */
+    EVENT_POLLING = 1 << 8,         /* sample: in a loop that only waits for memory to change */
+    EVENT_LOCKING = 1 << 9,         /* sample: that loop takes a lock */
 };
 
 struct event_record {
@@ -216,7 +216,7 @@ struct event_record {
     uint32_t kernel_stack; /* sample and block; that of a block ends in scheduler and BPF frames */
     uint32_t call;         /* block; 0 outside a system call, as in a page fault */
     uint32_t flags;        /* enum event_flag */
-    uint32_t owner; /* block: the thread that has the lock or is being joined, if known */
+    uint32_t owner;        /* block: the thread that has the lock or is being joined, if known */
 };
 
 /* A named function is identified by its module, name and definition, and has a row for each stretch
@@ -245,12 +245,12 @@ struct symbol_record {
 
 /* From the least to the most telling. */
 enum name_source {
-    NAME_NONE = 0, /* all that is known is the module */
+    NAME_NONE = 0,    /* all that is known is the module */
     NAME_POINTER = 1, /* a variable that points at it: "*lock" */
-    NAME_LOCAL = 2, /* a variable on a stack: "state.lock" */
-    NAME_FIELD = 3, /* the type around it: "queue.lock" */
-    NAME_SYMBOL = 4, /* a global, without its fields: "cache" */
-    NAME_GLOBAL = 5, /* "shards[3].mu" */
+    NAME_LOCAL = 2,   /* a variable on a stack: "state.lock" */
+    NAME_FIELD = 3,   /* the type around it: "queue.lock" */
+    NAME_SYMBOL = 4,  /* a global, without its fields: "cache" */
+    NAME_GLOBAL = 5,  /* "shards[3].mu" */
 };
 
 /* What a process called a word that it waited or spun on at `time_ns`. */
@@ -268,9 +268,9 @@ struct data_name_record {
 /* What else went on since the last row. */
 struct load_record {
     uint64_t time_ns;
-    uint64_t watched_ns;   /* the CPUs that the program may use, times the time */
-    uint64_t idle_ns;      /* the part of that in which nothing at all ran */
-    uint64_t throttled_ns; /* for which a control group's quota held CPUs back */
+    uint64_t watched_ns;      /* the CPUs that the program may use, times the time */
+    uint64_t idle_ns;         /* the part of that in which nothing at all ran */
+    uint64_t throttled_ns;    /* for which a control group's quota held CPUs back */
     uint32_t quota_millicpus; /* 0 without a quota */
 };
 

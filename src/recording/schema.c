@@ -86,7 +86,8 @@ static const struct column_schema event_columns[] = {
     COLUMN_OF(event_record, stack, NUMBER, (WITH_OTHER & ~KIND(EXIT)) | KIND(SAMPLE)),
     COLUMN_OF(event_record, kernel_stack, NUMBER, KIND(BLOCK) | KIND(SAMPLE)),
     COLUMN_OF(event_record, call, NUMBER, KIND(BLOCK)),
-    COLUMN_OF(event_record, flags, NUMBER, (LEAVING & ~KIND(EXIT)) | KIND(RUN) | KIND(WAKE) | KIND(SAMPLE)),
+    COLUMN_OF(event_record, flags, NUMBER,
+              (LEAVING & ~KIND(EXIT)) | KIND(RUN) | KIND(WAKE) | KIND(SAMPLE)),
     COLUMN_OF(event_record, amount, DELTA, KIND(SAMPLE) | KIND(GAP_END)),
     COLUMN_OF(event_record, cpu_adjust_ns, SIGNED, LEAVING),
     COLUMN_OF(event_record, owner, NUMBER, KIND(BLOCK)),
@@ -101,29 +102,21 @@ static const struct column_schema function_columns[] = {
 };
 
 static const struct column_schema symbol_columns[] = {
-    COLUMN(symbol_record, location, DELTA),
-    COLUMN(symbol_record, function, DELTA),
-    COLUMN(symbol_record, file, STRING),
-    COLUMN(symbol_record, line, NUMBER),
+    COLUMN(symbol_record, location, DELTA), COLUMN(symbol_record, function, DELTA),
+    COLUMN(symbol_record, file, STRING),    COLUMN(symbol_record, line, NUMBER),
     COLUMN(symbol_record, callee, STRING),
 };
 
 static const struct column_schema data_name_columns[] = {
-    COLUMN(data_name_record, time_ns, DELTA),
-    COLUMN(data_name_record, process, NUMBER),
-    COLUMN(data_name_record, address, DELTA),
-    COLUMN(data_name_record, module, NUMBER),
-    COLUMN(data_name_record, source, NUMBER),
-    COLUMN(data_name_record, name, STRING),
-    COLUMN(data_name_record, type, STRING),
-    COLUMN(data_name_record, offset, NUMBER),
+    COLUMN(data_name_record, time_ns, DELTA), COLUMN(data_name_record, process, NUMBER),
+    COLUMN(data_name_record, address, DELTA), COLUMN(data_name_record, module, NUMBER),
+    COLUMN(data_name_record, source, NUMBER), COLUMN(data_name_record, name, STRING),
+    COLUMN(data_name_record, type, STRING),   COLUMN(data_name_record, offset, NUMBER),
 };
 
 static const struct column_schema load_columns[] = {
-    COLUMN(load_record, time_ns, NUMBER),
-    COLUMN(load_record, watched_ns, NUMBER),
-    COLUMN(load_record, idle_ns, NUMBER),
-    COLUMN(load_record, throttled_ns, NUMBER),
+    COLUMN(load_record, time_ns, NUMBER),         COLUMN(load_record, watched_ns, NUMBER),
+    COLUMN(load_record, idle_ns, NUMBER),         COLUMN(load_record, throttled_ns, NUMBER),
     COLUMN(load_record, quota_millicpus, NUMBER),
 };
 

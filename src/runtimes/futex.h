@@ -12,7 +12,7 @@ enum futex_trait {
     FUTEX_EXPECTS_1 = 1 << 1,
     FUTEX_EXPECTS_2 = 1 << 2,
     FUTEX_EXPECTS_3 = 1 << 3,
-    FUTEX_EXPECTS_SMALL = 1 << 4, /* any other that may be a count or a thread id */
+    FUTEX_EXPECTS_SMALL = 1 << 4,  /* any other that may be a count or a thread id */
     FUTEX_EXPECTS_RWLOCK = 1 << 5, /* Rust's state of a lock that readers wait for */
     FUTEX_EXPECTS_NEGATIVE = 1 << 6,
     FUTEX_EXPECTS_ALL_ONES = 1 << 7,

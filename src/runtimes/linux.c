@@ -54,19 +54,38 @@ static const char *const descriptor_calls[] = {
 
 /* The starts of the names of calls that use the disk without a descriptor. */
 static const char *const path_calls[] = {
-    "open", "creat", "stat", "lstat", "newfstat", "access", "faccess", "readlink", "rename", "link",
-    "unlink", "mkdir", "rmdir", "truncate", "close", "io_", NULL,
+    "open", "creat",  "stat",  "lstat", "newfstat", "access", "faccess", "readlink", "rename",
+    "link", "unlink", "mkdir", "rmdir", "truncate", "close",  "io_",     NULL,
 };
 
 static const char *const lock_functions[] = {
-    "rwsem_down_", "rwsem_optimistic_spin", "rwsem_spin_on_owner", "__mutex_lock", "mutex_spin_on_owner",
-    "osq_lock", "percpu_rwsem_wait", "__vma_start_", "__vma_enter_locked", NULL,
+    "rwsem_down_",         "rwsem_optimistic_spin",
+    "rwsem_spin_on_owner", "__mutex_lock",
+    "mutex_spin_on_owner", "osq_lock",
+    "percpu_rwsem_wait",   "__vma_start_",
+    "__vma_enter_locked",  NULL,
 };
 
 static const char *const memory_map_functions[] = {
-    "__vma_", "mmap_", "vm_mmap_pgoff", "__vm_munmap", "do_mprotect_pkey", "do_madvise", "madvise_lock",
-    "do_mremap", "dup_mm", "lock_mm_and_find_vma", "do_user_addr_fault", "__do_sys_brk", "__se_sys_brk",
-    "__x64_sys_brk", "__do_sys_mremap", "__x64_sys_madvise", "__mm_populate", "exit_mm", NULL,
+    "__vma_",
+    "mmap_",
+    "vm_mmap_pgoff",
+    "__vm_munmap",
+    "do_mprotect_pkey",
+    "do_madvise",
+    "madvise_lock",
+    "do_mremap",
+    "dup_mm",
+    "lock_mm_and_find_vma",
+    "do_user_addr_fault",
+    "__do_sys_brk",
+    "__se_sys_brk",
+    "__x64_sys_brk",
+    "__do_sys_mremap",
+    "__x64_sys_madvise",
+    "__mm_populate",
+    "exit_mm",
+    NULL,
 };
 
 enum {

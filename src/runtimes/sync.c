@@ -101,8 +101,9 @@ static const struct {
 
 /* In any letter case. */
 static const char *const wrappers[] = {
-    "*mutex::*lock", "*lock::*lock", "*mutex*::~*", "*mutexlock::mutexlock", "*guard::*guard",
-    "*condvar*::*wait", "*condvar*::signal*", "*mutex_lock", "*mutex_unlock", "*cond_wait",
+    "*mutex::*lock",  "*lock::*lock",     "*mutex*::~*",        "*mutexlock::mutexlock",
+    "*guard::*guard", "*condvar*::*wait", "*condvar*::signal*", "*mutex_lock",
+    "*mutex_unlock",  "*cond_wait",
 };
 
 struct kind_rule {
@@ -119,9 +120,12 @@ static const struct kind_rule types[] = {
 };
 
 static const struct kind_rule symbols[] = {
-    {"main_arena", WAIT_ALLOCATOR, "the main arena"}, {"rtld_global", WAIT_LOADER},
-    {"rtld_local", WAIT_LOADER},                      {"IO_stdfile_0_lock", WAIT_STDIO, "stdin"},
-    {"IO_stdfile_1_lock", WAIT_STDIO, "stdout"},      {"IO_stdfile_2_lock", WAIT_STDIO, "stderr"},
+    {"main_arena", WAIT_ALLOCATOR, "the main arena"},
+    {"rtld_global", WAIT_LOADER},
+    {"rtld_local", WAIT_LOADER},
+    {"IO_stdfile_0_lock", WAIT_STDIO, "stdin"},
+    {"IO_stdfile_1_lock", WAIT_STDIO, "stdout"},
+    {"IO_stdfile_2_lock", WAIT_STDIO, "stderr"},
     {NULL},
 };
 

@@ -26,7 +26,7 @@ bool sync_is_wrapper(const char *name);
 /* What a parallel runtime's own code is doing when a sample lands in it. */
 enum runtime_habit {
     RUNTIME_SCHEDULES, /* unless the instructions are those of a polling loop */
-    RUNTIME_SPINS,     /* its waiting loop is too large to be recognised, and is nearly all it runs */
+    RUNTIME_SPINS, /* its waiting loop is too large to be recognised, and is nearly all it runs */
 };
 enum runtime_habit sync_runtime_habit(const char *module);
 

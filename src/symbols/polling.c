@@ -49,7 +49,7 @@ struct progress {
 };
 
 struct detour {
-    struct code *code;
+    struct listing *code;
     const struct path *cycle;
     const struct turn *from;
     int budget;
@@ -84,7 +84,7 @@ static bool rejoins(struct detour *detour, uint64_t address, struct progress pro
         const struct turn *turn = choice_at(detour->cycle, address);
         if (turn)
             return turn == detour->from || !progress.has_called;
-        struct operation next = code_operation(detour->code, address);
+        struct operation next = listing_operation(detour->code, address);
         progress.has_worked |= !is_bookkeeping(&next);
         progress.has_called |= next.kind == OPERATION_CALL;
         if (next.kind == OPERATION_BRANCH && rejoins(detour, next.destination, progress))
@@ -96,7 +96,7 @@ static bool rejoins(struct detour *detour, uint64_t address, struct progress pro
 
 /* A working loop has a cycle that does nothing if its work is conditional, or is in a function that
  * may return early. Samples in that cycle are then no sign that the work is being skipped. */
-static bool may_skip_work(struct code *code, const struct path *path)
+static bool may_skip_work(struct listing *code, const struct path *path)
 {
     const struct turn *previous = NULL;
     for (const struct turn *turn = path->turns; turn < path->turns + path->turn_count; turn++) {
@@ -200,7 +200,7 @@ static enum verdict judge_attempt(struct search *search, const struct machine *m
         return PATH_GOES_ON;
     /* Unless it is an exchange, it has to be tested, as in glibc's spin lock. */
     if (!is_exchange(next->kind) &&
-        code_operation(search->code, next->next).kind != OPERATION_BRANCH)
+        listing_operation(search->code, next->next).kind != OPERATION_BRANCH)
         return PATH_FAILS;
     struct value word = machine_address_of(machine, search->code, &next->first);
     for (uint32_t loads = cycle->watched_loads; loads; loads &= loads - 1) {
@@ -210,7 +210,7 @@ static enum verdict judge_attempt(struct search *search, const struct machine *m
     return PATH_FAILS;
 }
 
-static bool goes_on_to_try(struct code *code, struct cycle *cycle)
+static bool goes_on_to_try(struct listing *code, struct cycle *cycle)
 {
     machine_begin_round(&cycle->machine);
     return paths_search(&(struct search){code, LOCK_BUDGET, judge_attempt, cycle}, &cycle->machine);
@@ -231,17 +231,17 @@ static enum verdict judge_ticket(struct search *search, const struct machine *ma
 }
 
 /* A fetch-and-add, or a call that may lead to one. */
-static bool may_take_ticket(struct code *code, uint64_t address)
+static bool may_take_ticket(struct listing *code, uint64_t address)
 {
-    struct cursor bytes = code_bytes(code, address);
+    struct cursor bytes = listing_bytes(code, address);
     uint64_t byte = cursor_number(&bytes, 1);
     if (byte != LOCK_PREFIX && byte != CALL_OPCODE)
         return false;
-    enum operation_kind kind = code_operation(code, address).kind;
+    enum operation_kind kind = listing_operation(code, address).kind;
     return kind == OPERATION_FETCH_ADD || kind == OPERATION_CALL;
 }
 
-static bool waits_for_ticket(struct code *code, struct cycle *cycle)
+static bool waits_for_ticket(struct listing *code, struct cycle *cycle)
 {
     const struct turn *test = cycle->path.turns;
     const struct turn *end = test + cycle->path.turn_count;
@@ -278,8 +278,8 @@ static struct word_address watched_word(const struct cycle *cycle)
 
 struct polling polling_examine(const struct elf_file *file, const uint64_t *addresses, size_t count)
 {
-    struct code code;
-    if (count == 0 || !code_init(&code, file, addresses[0]))
+    struct listing code;
+    if (count == 0 || !listing_init(&code, file, addresses[0]))
         return (struct polling){POLLING_NONE};
 
     struct machine machine;

@@ -12,7 +12,7 @@ struct table_symbol {
     uint64_t address;
     uint64_t size;
     uint32_t source; /* the number of the source file that it is private to, or 0 */
-    bool is_local; /* to the unit that defines it */
+    bool is_local;   /* to the unit that defines it */
 };
 
 enum symbol_kind {

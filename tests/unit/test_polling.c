@@ -105,9 +105,9 @@ static struct tracee start(const struct elf_file *file, const char *name)
 static void step(struct tracee *tracee)
 {
     uint64_t *frames = tracee->frames;
-    struct code code;
-    assert_true(code_init(&code, tracee->file, frames[0]));
-    struct operation operation = code_operation(&code, frames[0]);
+    struct listing code;
+    assert_true(listing_init(&code, tracee->file, frames[0]));
+    struct operation operation = listing_operation(&code, frames[0]);
     if (operation.kind == OPERATION_CALL) {
         assert_true(tracee->frame_count < FRAMES);
         memmove(frames + 1, frames, tracee->frame_count++ * sizeof *frames);
@@ -203,7 +203,7 @@ static struct word_address word_after(const char *ending)
     g_autofree char *padding = g_strnfill(PADDING, (char)NOTHING);
     g_autofree char *bytes = g_strconcat(padding, ending, padding, NULL);
     struct elf_file file = {0};
-    struct code code = {.file = &file, .bytes = cursor_over(bytes, strlen(bytes)), .start = START};
+    struct listing code = {.file = &file, .bytes = cursor_over(bytes, strlen(bytes)), .start = START};
     return atomic_word_near(&code, START + PADDING + strlen(ending));
 }
 

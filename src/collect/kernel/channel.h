@@ -44,7 +44,7 @@ enum raw_kind {
     RAW_THREAD,       /* struct raw_thread */
     RAW_STACK,        /* struct raw_stack */
     RAW_KERNEL_STACK, /* struct raw_kernel_stack */
-    RAW_FILE, /* struct raw_file */
+    RAW_FILE,         /* struct raw_file */
     RAW_GAP_BEGIN,
     RAW_GAP_END,
 };

@@ -28,7 +28,8 @@ _Static_assert((int)RAW_UNINTERRUPTIBLE == EVENT_UNINTERRUPTIBLE &&
                    (int)RAW_STOPPED == EVENT_STOPPED && (int)RAW_YIELDED == EVENT_YIELDED &&
                    (int)RAW_BY_INTERRUPT == EVENT_BY_INTERRUPT &&
                    (int)RAW_BY_OUTSIDER == EVENT_BY_OUTSIDER &&
-                   (int)RAW_IN_KERNEL == EVENT_IN_KERNEL && (int)RAW_FROM_IDLE == EVENT_FROM_IDLE && (int)RAW_IN_FUTEX == EVENT_IN_FUTEX,
+                   (int)RAW_IN_KERNEL == EVENT_IN_KERNEL && (int)RAW_FROM_IDLE == EVENT_FROM_IDLE &&
+                   (int)RAW_IN_FUTEX == EVENT_IN_FUTEX,
                "flags pass through unchanged");
 
 /* The newest rule goes first, where the walker looks first, and the oldest falls out. */

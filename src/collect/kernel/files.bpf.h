@@ -78,8 +78,9 @@ INLINE __u64 write_unix_address(struct raw_file *record, const struct unix_sock 
 {
     const struct unix_address *address = BPF_CORE_READ(socket, addr);
     record->is_accepted = address != NULL;
+    const struct unix_sock *peer = (const void *)BPF_CORE_READ(socket, peer);
     if (!address)
-        address = BPF_CORE_READ((const struct unix_sock *)BPF_CORE_READ(socket, peer), addr);
+        address = BPF_CORE_READ(peer, addr);
     __u64 size = (__u32)BPF_CORE_READ(address, len);
     barrier_var(size);
     if (size > PATH_PART_SIZE)

@@ -186,7 +186,8 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct tas
     };
     if (!leaves) {
         if (ring_admit(channel, time_ns))
-            append_event(channel, RAW_RUN, previous->pid == 0 ? RAW_FROM_IDLE : 0, event, sizeof event);
+            append_event(channel, RAW_RUN, previous->pid == 0 ? RAW_FROM_IDLE : 0, event,
+                         sizeof event);
     } else if (previous->__state & TASK_DEAD && !preempted) {
         append_exit(channel, previous, event);
     } else if (admit_event_of(channel, previous, time_ns)) {

@@ -10,14 +10,14 @@ enum {
 };
 
 /* A cheap test that spares most code the run-ups. */
-static bool may_follow_atomic(struct code *code, uint64_t address)
+static bool may_follow_atomic(struct listing *code, uint64_t address)
 {
     for (uint64_t start = address - LONGEST_INSTRUCTION_BYTES; start != address; start++) {
-        struct cursor bytes = code_bytes(code, start);
+        struct cursor bytes = listing_bytes(code, start);
         uint64_t byte = cursor_number(&bytes, 1);
         if (byte != LOCK_PREFIX && (byte | 1) != EXCHANGE_OPCODE)
             continue;
-        struct operation operation = code_operation(code, start);
+        struct operation operation = listing_operation(code, start);
         if (operation_is_atomic(&operation) && operation.next == address)
             return true;
     }
@@ -25,10 +25,10 @@ static bool may_follow_atomic(struct code *code, uint64_t address)
 }
 
 /* Where the instruction that ends at `address` begins, when decoding from `start`; else 0. */
-static uint64_t run_up(struct code *code, uint64_t start, uint64_t address)
+static uint64_t run_up(struct listing *code, uint64_t start, uint64_t address)
 {
     while (start < address) {
-        uint64_t next = code_operation(code, start).next;
+        uint64_t next = listing_operation(code, start).next;
         if (next == address)
             return start;
         start = next ? next : start + 1;
@@ -38,7 +38,7 @@ static uint64_t run_up(struct code *code, uint64_t start, uint64_t address)
 
 /* The last bytes of one instruction may look like a prefix of the next, or like a whole one, so
  * several run-ups have to agree. 0 if they do not. */
-static uint64_t previous_instruction(struct code *code, uint64_t address)
+static uint64_t previous_instruction(struct listing *code, uint64_t address)
 {
     uint64_t start = address - MIN(RUN_UP_BYTES, address - code->start);
     uint64_t previous = run_up(code, start, address);
@@ -61,7 +61,7 @@ static bool overwrites_its_address(const struct operation *atomic)
            atomic->second.size != memory->size;
 }
 
-static struct word_address word_of(const struct code *code, const struct operation *atomic)
+static struct word_address word_of(const struct listing *code, const struct operation *atomic)
 {
     /* A bit's number in a register may lie beyond the word. */
     if (atomic->kind == OPERATION_SET_BIT && atomic->second.kind == OPERAND_REGISTER)
@@ -71,12 +71,12 @@ static struct word_address word_of(const struct code *code, const struct operati
     return value_as_word(machine_address_of(&machine, code, &atomic->first));
 }
 
-struct word_address atomic_word_near(struct code *code, uint64_t address)
+struct word_address atomic_word_near(struct listing *code, uint64_t address)
 {
     uint64_t previous = may_follow_atomic(code, address) ? previous_instruction(code, address) : 0;
-    struct operation before = previous ? code_operation(code, previous) : (struct operation){0};
+    struct operation before = previous ? listing_operation(code, previous) : (struct operation){0};
     if (operation_is_atomic(&before))
         return overwrites_its_address(&before) ? (struct word_address){0} : word_of(code, &before);
-    struct operation next = code_operation(code, address);
+    struct operation next = listing_operation(code, address);
     return operation_is_atomic(&next) ? word_of(code, &next) : (struct word_address){0};
 }

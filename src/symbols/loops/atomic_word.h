@@ -4,4 +4,4 @@
 #include "symbols/loops/operation.h"
 
 /* For the one that ends at `address`, or else begins there; by the registers at `address`. */
-struct word_address atomic_word_near(struct code *code, uint64_t address);
+struct word_address atomic_word_near(struct listing *code, uint64_t address);

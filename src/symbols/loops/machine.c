@@ -55,7 +55,7 @@ uint64_t machine_state(const struct machine *machine)
     return state;
 }
 
-struct value machine_address_of(const struct machine *machine, const struct code *code,
+struct value machine_address_of(const struct machine *machine, const struct listing *code,
                                 const struct operand *memory)
 {
     struct value address = value_number((uint64_t)memory->number);
@@ -139,7 +139,7 @@ static struct value contents_of(struct value address, uint8_t size)
     return value_symbol(mix(value_identity(address), size), size, 0);
 }
 
-static struct value read_memory(struct machine *machine, const struct code *code,
+static struct value read_memory(struct machine *machine, const struct listing *code,
                                 const struct operand *memory)
 {
     struct value address = machine_address_of(machine, code, memory);
@@ -148,7 +148,7 @@ static struct value read_memory(struct machine *machine, const struct code *code
         return value;
     uint64_t number = 0;
     if (!address.base && !address.index &&
-        code_constant(code, address.offset, memory->size, &number))
+        listing_constant(code, address.offset, memory->size, &number))
         return value_number(number);
     value = contents_of(address, memory->size);
     if (!memory->is_thread_local)
@@ -156,7 +156,7 @@ static struct value read_memory(struct machine *machine, const struct code *code
     return value;
 }
 
-static struct value read_operand(struct machine *machine, const struct code *code,
+static struct value read_operand(struct machine *machine, const struct listing *code,
                                  const struct operand *operand)
 {
     if (operand->kind == OPERAND_MEMORY)
@@ -170,7 +170,7 @@ static struct value read_operand(struct machine *machine, const struct code *cod
 }
 
 /* The rest of a register is taken to be cleared by a write to its low bytes. */
-static bool write_operand(struct machine *machine, const struct code *code,
+static bool write_operand(struct machine *machine, const struct listing *code,
                           const struct operand *operand, struct value value)
 {
     value = value_truncate(value, operand->size);
@@ -203,7 +203,7 @@ static struct value pop(struct machine *machine)
     return read_slot(machine, top, WORD_BYTES, &value) ? value : contents_of(top, WORD_BYTES);
 }
 
-static bool run_arithmetic(struct machine *machine, const struct code *code,
+static bool run_arithmetic(struct machine *machine, const struct listing *code,
                            const struct operation *operation)
 {
     uint8_t size = operation->first.size;
@@ -219,7 +219,7 @@ static bool run_arithmetic(struct machine *machine, const struct code *code,
     return write_operand(machine, code, &operation->target, result);
 }
 
-static bool run_conditional(struct machine *machine, const struct code *code,
+static bool run_conditional(struct machine *machine, const struct listing *code,
                             const struct operation *operation)
 {
     bool is_move = operation->kind == OPERATION_MOVE_IF;
@@ -259,7 +259,7 @@ static void run_compare_exchange(struct machine *machine, struct value address,
     machine->flags.sources = old.sources;
 }
 
-static bool run_atomic(struct machine *machine, const struct code *code,
+static bool run_atomic(struct machine *machine, const struct listing *code,
                        const struct operation *operation)
 {
     struct value address = machine_address_of(machine, code, &operation->first);
@@ -278,17 +278,17 @@ static bool run_atomic(struct machine *machine, const struct code *code,
 }
 
 /* rustc puts a trap between a jump and its cases. */
-static uint64_t first_case(const struct code *code, const struct operation *jump)
+static uint64_t first_case(const struct listing *code, const struct operation *jump)
 {
     enum {
         TRAP = 0x0b0f,
         TRAP_BYTES = 2
     };
-    struct cursor bytes = code_bytes(code, jump->next);
+    struct cursor bytes = listing_bytes(code, jump->next);
     return jump->next + (cursor_number(&bytes, TRAP_BYTES) == TRAP ? TRAP_BYTES : 0);
 }
 
-static bool run_indirect_jump(struct machine *machine, const struct code *code,
+static bool run_indirect_jump(struct machine *machine, const struct listing *code,
                               const struct operation *jump)
 {
     /* A linker's stub, or a virtual call. */
@@ -301,7 +301,7 @@ static bool run_indirect_jump(struct machine *machine, const struct code *code,
     return true;
 }
 
-static bool run_transfer(struct machine *machine, const struct code *code,
+static bool run_transfer(struct machine *machine, const struct listing *code,
                          const struct operation *operation)
 {
     if (operation->kind == OPERATION_RETURN) {
@@ -323,7 +323,7 @@ static bool run_transfer(struct machine *machine, const struct code *code,
     return true;
 }
 
-static bool run_in_line(struct machine *machine, const struct code *code,
+static bool run_in_line(struct machine *machine, const struct listing *code,
                         const struct operation *operation)
 {
     const struct operand *target = &operation->target;
@@ -363,7 +363,7 @@ static bool run_in_line(struct machine *machine, const struct code *code,
     }
 }
 
-bool machine_run(struct machine *machine, const struct code *code,
+bool machine_run(struct machine *machine, const struct listing *code,
                  const struct operation *operation)
 {
     if (machine->load_count == MACHINE_LOADS)

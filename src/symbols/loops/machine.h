@@ -71,12 +71,12 @@ void machine_begin_round(struct machine *machine);
 uint64_t machine_place(const struct machine *machine);
 /* Identifies the contents of all registers and stack slots. */
 uint64_t machine_state(const struct machine *machine);
-struct value machine_address_of(const struct machine *machine, const struct code *code,
+struct value machine_address_of(const struct machine *machine, const struct listing *code,
                                 const struct operand *memory);
 
 /* Runs anything but a branch. False if that is work, or cannot be followed. A jump through a table
  * at an unknown index goes on to the case that follows it and sets `has_guessed`. */
-bool machine_run(struct machine *machine, const struct code *code,
+bool machine_run(struct machine *machine, const struct listing *code,
                  const struct operation *operation);
 bool machine_can_branch(const struct machine *machine, const struct operation *branch, bool taken);
 void machine_branch(struct machine *machine, const struct operation *branch, bool taken);

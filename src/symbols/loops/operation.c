@@ -13,7 +13,7 @@ static bool find_segment(const struct elf_file *file, uint64_t address, GElf_Phd
     return false;
 }
 
-bool code_init(struct code *code, const struct elf_file *file, uint64_t address)
+bool listing_init(struct listing *code, const struct elf_file *file, uint64_t address)
 {
     GElf_Phdr segment;
     if (file->header.e_machine != EM_X86_64 || !find_segment(file, address, &segment) ||
@@ -26,12 +26,12 @@ bool code_init(struct code *code, const struct elf_file *file, uint64_t address)
     return true;
 }
 
-struct cursor code_bytes(const struct code *code, uint64_t address)
+struct cursor listing_bytes(const struct listing *code, uint64_t address)
 {
     return cursor_from(code->bytes, address - code->start);
 }
 
-bool code_constant(const struct code *code, uint64_t address, size_t size, uint64_t *number)
+bool listing_constant(const struct listing *code, uint64_t address, size_t size, uint64_t *number)
 {
     GElf_Phdr segment;
     if (!find_segment(code->file, address, &segment) || segment.p_flags & PF_W)
@@ -207,12 +207,12 @@ static struct operation decode(struct cursor bytes, uint64_t address)
     return operation;
 }
 
-struct operation code_operation(struct code *code, uint64_t address)
+struct operation listing_operation(struct listing *code, uint64_t address)
 {
     size_t place = address % REMEMBERED_OPERATIONS;
     if (address == 0 || code->addresses[place] != address) {
         code->addresses[place] = address;
-        code->operations[place] = decode(code_bytes(code, address), address);
+        code->operations[place] = decode(listing_bytes(code, address), address);
     }
     return code->operations[place];
 }

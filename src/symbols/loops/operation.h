@@ -84,7 +84,7 @@ enum {
 };
 
 /* One segment of a file, with the operations that were last decoded in it. */
-struct code {
+struct listing {
     const struct elf_file *file;
     struct cursor bytes;
     uint64_t start;
@@ -93,12 +93,12 @@ struct code {
 };
 
 /* False unless `address` is in x86-64 code. */
-bool code_init(struct code *code, const struct elf_file *file, uint64_t address);
-struct operation code_operation(struct code *code, uint64_t address);
+bool listing_init(struct listing *code, const struct elf_file *file, uint64_t address);
+struct operation listing_operation(struct listing *code, uint64_t address);
 /* Empty outside the segment. */
-struct cursor code_bytes(const struct code *code, uint64_t address);
+struct cursor listing_bytes(const struct listing *code, uint64_t address);
 /* False unless `address` is in a part of the file that is never written. */
-bool code_constant(const struct code *code, uint64_t address, size_t size, uint64_t *number);
+bool listing_constant(const struct listing *code, uint64_t address, size_t size, uint64_t *number);
 
 static inline bool operation_is_atomic(const struct operation *operation)
 {

@@ -98,7 +98,7 @@ static bool follow(struct search *search, struct machine *machine, struct path *
 {
     enum verdict verdict = PATH_GOES_ON;
     while (verdict == PATH_GOES_ON && may_step(search, path)) {
-        struct operation next = code_operation(search->code, machine->address);
+        struct operation next = listing_operation(search->code, machine->address);
         verdict = search->judge(search, machine, path, &next);
         if (verdict != PATH_GOES_ON)
             break;
@@ -144,7 +144,7 @@ bool paths_repeat(struct search *search, struct machine *machine, const struct p
     machine_begin_round(machine);
     *path = (struct path){0};
     while (may_step(search, path)) {
-        struct operation next = code_operation(search->code, machine->address);
+        struct operation next = listing_operation(search->code, machine->address);
         bool ran = next.kind == OPERATION_BRANCH
                        ? repeat_branch(machine, model, path, &next, pauses)
                        : machine_run(machine, search->code, &next);

@@ -32,7 +32,7 @@ enum verdict {
 };
 
 struct search {
-    struct code *code;
+    struct listing *code;
     int budget; /* of instructions */
     /* Asked before each instruction of each path. */
     enum verdict (*judge)(struct search *search, const struct machine *machine,

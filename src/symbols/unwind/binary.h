@@ -21,8 +21,8 @@ const struct elf_file *binary_file(const struct binary *binary);
 size_t binary_build_id(const struct binary *binary, const uint8_t **build_id);
 /* The file's own virtual address for a byte of it; false if no segment holds that byte. */
 bool binary_address_of(const struct binary *binary, uint64_t file_offset, uint64_t *address);
-/* The file's own address for the byte that is `distance` past a mapping of its code, if that byte is
- * in its writable data; else 0. The mapping starts at `file_offset`. */
+/* The file's own address for the byte that is `distance` past a mapping of its code, if that byte
+ * is in its writable data; else 0. The mapping starts at `file_offset`. */
 uint64_t binary_data_address(const struct binary *binary, uint64_t file_offset, uint64_t distance);
 
 struct unwind_rule binary_rule(struct binary *binary, uint64_t address);

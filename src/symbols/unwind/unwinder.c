@@ -129,7 +129,8 @@ void unwind_registers(const struct unwinder *unwinder, const struct stack_copy *
     for (size_t count = 0; count < visitor->limit; count++) {
         struct registers own = registers;
         struct code_place place;
-        if (!unwinder->find_code(unwinder->context, own.values[REGISTER_INSTRUCTION_POINTER], &place) ||
+        if (!unwinder->find_code(unwinder->context, own.values[REGISTER_INSTRUCTION_POINTER],
+                                 &place) ||
             !step_by_row(&place, copy, &registers))
             return;
         visitor->on_frame(visitor->context, &own, registers.values[REGISTER_STACK_POINTER]);
