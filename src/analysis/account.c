@@ -217,7 +217,7 @@ static void meet_sample(struct sweep *sweep, const struct step *step)
         sweep->wasted_ns += cpu_ns;
         blame_busy_cpu(scene, step->thread, step->detail, cpu_ns);
     }
-    if (sample->activity != ACTIVITY_SPIN) {
+    if (sample->activity != ACTIVITY_SPIN && !sample->synced_file) {
         bool is_imbalance = blame_serial_or_imbalance(scene, actor) == CAUSE_IMBALANCE;
         cost->lost_ns[is_imbalance] += cpu_ns * lost_for_each_worker(scene);
         holders_meet_spin(sweep->holders, actor, step->detail, cpu_ns);

@@ -159,7 +159,12 @@ static uint32_t follow_chain(struct scene *scene, uint32_t thread)
 static void blame_root(struct scene *scene, uint32_t thread, uint32_t waiter, double lost_ns)
 {
     const struct actor *actor = &scene->actors[thread];
-    if (actor->step.kind == STEP_RAN) {
+    const struct object *synced_file =
+        actor->sample ? profile_sample(scene->profile, actor->sample - 1)->synced_file : NULL;
+    if (actor->step.kind == STEP_RAN && synced_file) {
+        const struct wait *first = profile_wait(scene->profile, 0);
+        charge_wait(scene, CAUSE_IO, (uint32_t)(synced_file->example - first), lost_ns);
+    } else if (actor->step.kind == STEP_RAN) {
         const struct team *team = workers_team(&scene->account->workers, actor->team);
         charge(scene, blame_serial_or_imbalance(scene, actor), NULL, team, lost_ns);
         if (waiter)

@@ -6,7 +6,7 @@
 /* id, name, what a prediction assumes, or NULL for a cause that is never a finding */
 #define CAUSES(X)                                                                                  \
     X(EFFECTIVE, "effective", NULL)                                                                \
-    X(LOCK, "lock", "Without it")                                                                  \
+    X(LOCK, "lock", "With no lock")                                                                \
     X(SERIAL, "serial", "In parallel")                                                             \
     X(IMBALANCE, "imbalance", "With even shares")                                                  \
     X(IO, "io", "Without the wait")                                                                \

@@ -1,7 +1,7 @@
 #include "analysis/deadlock.h"
 
-#include "analysis/places.h"
 #include "base/units.h"
+#include "model/stacks.h"
 
 /* An owner is read when a wait begins, and may be out of date for as long as a woken thread takes
  * to run. Waits that have all stood together for this long are not of that sort. */
@@ -69,7 +69,7 @@ static void describe_wait(struct finding *finding, const struct profile *profile
                           const struct thread *thread, const struct thread *awaited)
 {
     const struct wait *wait = final_wait(profile, thread);
-    const struct frame *site = places_site(&profile->code, wait->stack);
+    const struct frame *site = stack_lock_site(&profile->code, wait->stack);
     g_autofree char *who = g_strdup_printf("%s (%u)", thread->name, thread->tid);
     if (!awaited)
         finding_add_evidence(finding, "waits", site, "%s, for %s", who, wait->object->phrase);

@@ -1,8 +1,10 @@
 /* Findings about things that threads wait for: locks, I/O and sleeps. */
 #include "analysis/explain.h"
 #include "analysis/hold_site.h"
+#include "analysis/places.h"
 #include "base/text.h"
 #include "model/names.h"
+#include "model/stacks.h"
 
 enum {
     SITES_SHOWN = 3,
@@ -46,9 +48,9 @@ static double find_sites(struct places *sites, const struct account *account, co
         double lost_ns = account->wait_costs[i].lost_ns;
         handling_ns += wait->sample ? lost_ns : 0;
         places_add(sites,
-                   (struct visit){places_site(&profile->code, wait->stack), lost_ns, wait->count,
-                                  profile_usage(profile, wait->usage)->thread->id, wait->stack,
-                                  wait->object});
+                   (struct visit){stack_lock_site(&profile->code, wait->stack), lost_ns,
+                                  wait->count, profile_usage(profile, wait->usage)->thread->id,
+                                  wait->stack, wait->object});
     }
     places_sort(sites);
     return handling_ns;
@@ -142,7 +144,7 @@ static void explain_io(struct finding *finding, const struct account *account,
 {
     g_autofree char *cpus = explain_cpus(account, finding->lost_ns);
     const char *call = profile_call(account->profile, object->example->call)->name;
-    bool syncs = strstr(call, "sync") != NULL;
+    bool syncs = linux_call_syncs(call);
     if (wait_is_on_file(account->profile, object->example))
         finding->title = g_strdup_printf("Waiting in %s for %s idles %s.", call, subject, cpus);
     else
@@ -152,8 +154,9 @@ static void explain_io(struct finding *finding, const struct account *account,
                  : object->kind == WAIT_PAGE_FAULT
                      ? "The pages come from disk: read them ahead with madvise, or use less memory."
                      : "Move more in each call, or overlap it with work in another thread.");
-    /* The kernel's own work for these calls would go too. */
-    finding->speedup_is_floor = object->kind == WAIT_FILE;
+    /* Threads that wait for I/O and then for one another would have less cause to. */
+    double waste_ns = account->core_ns[CAUSE_SPIN] + account->core_ns[CAUSE_OVERHEAD];
+    finding->speedup_is_floor = waste_ns > NOTABLE_SHARE * finding->lost_ns;
 }
 
 void explain_objects(struct finding *finding, const struct account *account, const bool *is_member)

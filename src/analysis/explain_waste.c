@@ -2,6 +2,7 @@
 #include "analysis/explain.h"
 #include "analysis/places.h"
 #include "base/units.h"
+#include "model/stacks.h"
 
 #define NOTABLE_SHARE 0.1
 #define MOSTLY 0.5
@@ -32,7 +33,7 @@ static void find_sites(struct places *sites, const struct account *account, enum
         if (cost->wasted_ns[cause - CAUSE_SPIN] > 0)
             places_add(sites,
                        (struct visit){
-                           places_site(&profile->code, sample->stack),
+                           stack_lock_site(&profile->code, sample->stack),
                            cost->wasted_ns[cause - CAUSE_SPIN],
                            .thread = profile_usage(profile, sample->usage)->thread->id,
                            .detail = sample->wait ? profile_wait(profile, sample->wait - 1)->object
@@ -42,9 +43,9 @@ static void find_sites(struct places *sites, const struct account *account, enum
     for (uint32_t i = 0; cause == CAUSE_OVERHEAD && i < account->charges->len; i++) {
         const struct charge *charge = account_charge(account, i);
         if (charge->cause == cause && charge->object)
-            places_add(sites,
-                       (struct visit){places_site(&profile->code, charge->object->example->stack),
-                                      charge->lost_ns, .detail = charge->object});
+            places_add(sites, (struct visit){
+                                  stack_lock_site(&profile->code, charge->object->example->stack),
+                                  charge->lost_ns, .detail = charge->object});
     }
     places_sort(sites);
 }
@@ -102,8 +103,8 @@ void explain_machine(struct finding *finding, const struct account *account)
     g_autofree char *cpus = explain_cpus(account, finding->lost_ns);
     const char *advice = NULL;
     if (finding->cause == CAUSE_THROTTLED) {
-        finding->title = g_strdup_printf("A control group's quota of %g CPUs holds back %s.",
-                                         account->profile->load.quota_millicpus / 1000.0, cpus);
+        finding->title = g_strdup_printf("A control group's quota, %g%% of a CPU, holds back %s.",
+                                         account->profile->load.quota_millicpus / 10.0, cpus);
         advice = "Raise the quota: cpu.max, or the container's CPU limit.";
     } else if (account->stolen_ns > MOSTLY * finding->lost_ns) {
         finding->title =

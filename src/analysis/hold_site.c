@@ -13,7 +13,7 @@ const struct frame *hold_frame(const struct code *code, const struct hold *hold,
 {
     *inside = NULL;
     if (hold->unlock_stack == STACK_NONE || hold->stack == STACK_NONE)
-        return places_site(code, hold->stack ?: hold->unlock_stack);
+        return stack_lock_site(code, hold->stack ?: hold->unlock_stack);
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     g_autoptr(GPtrArray) releasing = g_ptr_array_new();
     stack_expand(code, hold->stack, STACK_NONE, frames);
@@ -34,5 +34,5 @@ const struct frame *hold_frame(const struct code *code, const struct hold *hold,
         }
         is_same_call = frame == releaser;
     }
-    return holder ?: places_site(code, hold->stack);
+    return holder ?: stack_lock_site(code, hold->stack);
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "analysis/account.h"
-#include "analysis/places.h"
 
 /* The frame of the function that has the lock: the innermost of the user's that is also there when
  * it is released. `*inside` is set to the function that it has called, or NULL. */

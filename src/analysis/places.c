@@ -2,7 +2,6 @@
 
 #include "model/names.h"
 #include "model/stacks.h"
-#include "runtimes/sync.h"
 
 enum {
     CALLERS_SHOWN = 4
@@ -77,18 +76,6 @@ const struct place *places_at(const struct places *places, uint32_t index)
     return places->list && index < places->list->len
                ? &g_array_index(places->list, struct place, index)
                : NULL;
-}
-
-const struct frame *places_site(const struct code *code, uint32_t stack)
-{
-    g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    stack_expand(code, stack, STACK_NONE, frames);
-    for (uint32_t depth = 0; depth < frames->len; depth++) {
-        const struct frame *frame = frames->pdata[depth];
-        if (frame->function->origin == ORIGIN_USER && !sync_is_wrapper(frame->function->plain))
-            return frame;
-    }
-    return stack_user_frame(code, stack);
 }
 
 char *places_callers(const struct code *code, uint32_t stack, const struct frame *frame)

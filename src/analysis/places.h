@@ -42,8 +42,6 @@ void places_sort(struct places *places);
 /* NULL past the last. */
 const struct place *places_at(const struct places *places, uint32_t index);
 
-/* The user's frame or, if that only wraps a lock, its caller. NULL for an empty stack. */
-const struct frame *places_site(const struct code *code, uint32_t stack);
 /* The user's named functions that lead to `frame` in `stack`, innermost first: "flush < write <
  * run". Free it with g_free. */
 char *places_callers(const struct code *code, uint32_t stack, const struct frame *frame);

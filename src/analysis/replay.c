@@ -193,8 +193,9 @@ static void line_up(struct race *race, const struct account *account,
     for (uint32_t i = 0; i < profile->samples->len; i++) {
         const struct sample *sample = profile_sample(profile, i);
         uint32_t thread = profile_usage(profile, sample->usage)->thread->id;
-        if (sample->wait &&
-            scenario->drops_object[profile_wait(profile, sample->wait - 1)->object->id])
+        const struct object *object =
+            sample->wait ? profile_wait(profile, sample->wait - 1)->object : sample->synced_file;
+        if (object && scenario->drops_object[object->id])
             dropped_ns[thread] += (double)sample->cpu_ns;
         else if (sample->in_runtime && sample->activity == ACTIVITY_SPIN)
             spin_ns[thread] += (double)sample->cpu_ns;

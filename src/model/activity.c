@@ -10,6 +10,7 @@ struct sorter {
     struct pair_map waited_words; /* by process and address */
     struct pair_map sites;        /* numbers the contests of `words` */
     struct ballot words;          /* the commonest that is used from a line, or a function */
+    struct ballot turnouts;       /* all the votes of each contest */
 };
 
 static uint32_t process_of(const struct profile *profile, uint32_t usage)
@@ -28,20 +29,24 @@ static void vote_for_word(struct sorter *sorter, uint32_t process, uint32_t stac
                           const uint64_t *address, uint64_t count)
 {
     const struct frame *site = stack_user_frame(&sorter->profile->code, stack);
-    for (int by_line = 0; site && by_line <= 1; by_line++)
-        ballot_vote(&sorter->words, site_contest(sorter, process, site, by_line), *address, count,
-                    address);
+    for (int by_line = 0; site && by_line <= 1; by_line++) {
+        uint32_t contest = site_contest(sorter, process, site, by_line);
+        ballot_vote(&sorter->words, contest, *address, count, address);
+        ballot_vote(&sorter->turnouts, contest, 0, count, address);
+    }
 }
 
-/* Many samples in locking code do not show their lock, but others from the same place do. */
+/* Many samples in locking code do not show their lock, but others from the same place do. One
+ * that takes many different locks tells nothing. */
 static uint64_t usual_word(struct sorter *sorter, const struct sample *sample)
 {
     const struct frame *site = stack_user_frame(&sorter->profile->code, sample->stack);
     uint32_t process = process_of(sorter->profile, sample->usage);
     for (int by_line = 1; site && by_line >= 0; by_line--) {
-        const uint64_t *address =
-            ballot_winner(&sorter->words, site_contest(sorter, process, site, by_line));
-        if (address)
+        uint32_t contest = site_contest(sorter, process, site, by_line);
+        const uint64_t *address = ballot_winner(&sorter->words, contest);
+        if (address && 2 * ballot_winning_weight(&sorter->words, contest) >
+                           ballot_winning_weight(&sorter->turnouts, contest))
             return *address;
     }
     return 0;
@@ -130,4 +135,5 @@ void activity_assign(struct profile *profile)
     pair_map_deinit(&sorter.waited_words);
     pair_map_deinit(&sorter.sites);
     ballot_deinit(&sorter.words);
+    ballot_deinit(&sorter.turnouts);
 }

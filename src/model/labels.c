@@ -33,8 +33,8 @@ static const char *noun_of(const struct object *object)
 
 static char *at_site(const char *what, const struct wait *wait)
 {
-    return wait->site ? g_strdup_printf("%s in %s", what, wait->site->function->plain)
-                      : g_strdup(what);
+    return wait->lock_site ? g_strdup_printf("%s in %s", what, wait->lock_site->function->plain)
+                           : g_strdup(what);
 }
 
 /* NULL when the program has no name for it. */

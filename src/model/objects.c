@@ -30,7 +30,8 @@ static struct identity identify(const struct profile *profile, const struct wait
             return (struct identity){call->file_number, (uintptr_t)call->file_name};
         return (struct identity){process << 32 | call->argument, (uintptr_t)call->file_name};
     }
-    return (struct identity){wait->site ? (uint64_t)(wait->site->function->id + 1) << 32 : 0,
+    return (struct identity){wait->lock_site ? (uint64_t)(wait->lock_site->function->id + 1) << 32
+                                             : 0,
                              (uintptr_t)label_activity(profile, wait)};
 }
 
@@ -105,7 +106,7 @@ static void study_use(const struct profile *profile)
         custom->is_polled_lock |= sample && sample->activity == ACTIVITY_SPIN;
         if (wait->count)
             pair_map_set(&waiters, id, thread, true);
-        ballot_vote(&examples, id, wait->site ? wait->site->function->id + 1 : 0,
+        ballot_vote(&examples, id, wait->lock_site ? wait->lock_site->function->id + 1 : 0,
                     sample ? sample->cpu_ns : wait->wait_ns, wait);
         if (wait->waker)
             ballot_vote(&wakers, id, wait->waker, wait->wait_ns, wait);
@@ -126,11 +127,29 @@ static void study_use(const struct profile *profile)
     ballot_deinit(&wakers);
 }
 
+/* A sync has no use but to wait for the disk, so its CPU time belongs with its waits. */
+static void link_syncs(const struct profile *profile)
+{
+    g_autofree const struct object **files =
+        g_new0(const struct object *, profile->code.stacks->len);
+    for (uint32_t i = 0; i < profile->waits->len; i++) {
+        const struct wait *wait = profile_wait(profile, i);
+        const struct object **file = &files[wait->stack];
+        if (wait->kind == WAIT_FILE && wait->stack >= STACK_FIRST_ID &&
+            linux_call_syncs(profile_call(profile, wait->call)->name) &&
+            (!*file || wait->object->wait_ns > (*file)->wait_ns))
+            *file = wait->object;
+    }
+    for (uint32_t i = 0; i < profile->samples->len; i++)
+        profile_sample(profile, i)->synced_file = files[profile_sample(profile, i)->stack];
+}
+
 void objects_assign(struct profile *profile)
 {
     wait_kinds_assign(profile);
     words_assign(profile);
     assign_the_rest(profile);
     study_use(profile);
+    link_syncs(profile);
     labels_assign(profile);
 }

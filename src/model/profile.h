@@ -103,8 +103,9 @@ struct sample {
     uint64_t last_ns;
 
     enum activity activity;
-    bool in_runtime; /* a parallel one, whose threads wait for one another */
-    uint32_t wait;   /* the index, plus one, of the wait that has the object it is spent on */
+    const struct object *synced_file; /* that the kernel is writing out for it, or NULL */
+    bool in_runtime;                  /* a parallel one, whose threads wait for one another */
+    uint32_t wait; /* the index, plus one, of the wait that has the object it is spent on */
 };
 
 /* A system call, less the arguments that do not say what it waits on. */
@@ -172,9 +173,10 @@ struct wait {
     uint32_t traits;  /* enum futex_trait, of all the waits from its stack */
     uint64_t address; /* of its word, or 0 */
     struct object *object;
-    const struct frame *site; /* the user's frame; NULL when unknown */
-    const char *reason;       /* the kernel function that blocked; NULL when unknown */
-    uint32_t reason_stack;    /* the kernel stack up to that function */
+    const struct frame *site;      /* the user's frame; NULL when unknown */
+    const struct frame *lock_site; /* the same, past any wrapper of a lock */
+    const char *reason;            /* the kernel function that blocked; NULL when unknown */
+    uint32_t reason_stack;         /* the kernel stack up to that function */
 };
 
 struct profile {

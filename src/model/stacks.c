@@ -1,6 +1,7 @@
 #include "model/stacks.h"
 
 #include "model/ballot.h"
+#include "runtimes/sync.h"
 
 /* A new thread passes through libc's clone and start_thread before it reaches its routine. */
 #define LIBC_START_FRAMES 2
@@ -35,6 +36,18 @@ const struct frame *stack_user_frame(const struct code *code, uint32_t stack)
         }
     }
     return best;
+}
+
+const struct frame *stack_lock_site(const struct code *code, uint32_t stack)
+{
+    g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    stack_expand(code, stack, STACK_NONE, frames);
+    for (uint32_t depth = 0; depth < frames->len; depth++) {
+        const struct frame *frame = frames->pdata[depth];
+        if (frame->function->origin == ORIGIN_USER && !sync_is_wrapper(frame->function->plain))
+            return frame;
+    }
+    return stack_user_frame(code, stack);
 }
 
 static bool starts_closure(const struct function *function)

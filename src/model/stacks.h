@@ -12,6 +12,9 @@ void stack_expand(const struct code *code, uint32_t stack, uint32_t kernel_stack
  * there is none, the innermost of those that come closest. NULL for an empty stack. */
 const struct frame *stack_user_frame(const struct code *code, uint32_t stack);
 
+/* The same or, if that only wraps a lock, its caller. */
+const struct frame *stack_lock_site(const struct code *code, uint32_t stack);
+
 /* How a thread began. What the stack does not show is NULL. */
 struct thread_start {
     /* The function that it was started with or, where that cannot be seen for lack of debug

@@ -8,6 +8,7 @@ static void classify(const struct profile *profile, struct sync_reader *reader, 
     struct kernel_path path =
         sync_read_kernel_stack(reader, wait->kernel_stack, &wait->reason_stack);
     wait->site = stack_user_frame(&profile->code, wait->stack);
+    wait->lock_site = stack_lock_site(&profile->code, wait->stack);
     wait->reason = path.count ? path.functions[0] : NULL;
     wait->kernel_lock = linux_kernel_lock(path);
     if (wait->sample)
@@ -25,6 +26,7 @@ static void copy_class(struct wait *wait, const struct wait *example)
     wait->kind = example->kind;
     wait->named_kind = example->named_kind;
     wait->site = example->site;
+    wait->lock_site = example->lock_site;
     wait->reason = example->reason;
     wait->reason_stack = example->reason_stack;
     wait->kernel_lock = example->kernel_lock;

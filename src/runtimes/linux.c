@@ -143,6 +143,11 @@ bool linux_call_only_sleeps(const char *call, const uint64_t *arguments)
     return (strcmp(call, "poll") == 0 || strcmp(call, "ppoll") == 0) && (uint32_t)arguments[1] == 0;
 }
 
+bool linux_call_syncs(const char *call)
+{
+    return strstr(call, "sync") != NULL;
+}
+
 bool linux_call_sends(const char *call)
 {
     return has_any_prefix(call, (const char *const[]){"write", "pwrite", "send", "vmsplice", NULL});

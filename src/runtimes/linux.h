@@ -34,6 +34,7 @@ enum kernel_lock linux_kernel_lock(struct kernel_path path);
 /* Whether it polls no descriptors at all, which is an old way to sleep. */
 bool linux_call_only_sleeps(const char *call, const uint64_t *arguments);
 bool linux_call_sends(const char *call);
+bool linux_call_syncs(const char *call);
 
 /* Whether a kernel function is on the stack of waits of every sort: the scheduler or the tracer. */
 bool linux_is_plumbing(const char *function);
