@@ -1,12 +1,11 @@
 """The programs that are recorded. At scale 1, on two cores, the two that do little but switch run
 for about a second, and db_bench, pigz and make for about four."""
 
-import random
-import string
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from cases import pseudo_words
 from host import CPU_COUNT, Command, compile_program
 
 SOURCE_TEMPLATE = """#include <stdio.h>
@@ -55,13 +54,8 @@ def db_bench(folder: Path, scale: float) -> Command:
 
 
 def pigz(folder: Path, scale: float) -> Command:
-    generator = random.Random(0)
-    words = [
-        "".join(generator.choices(string.ascii_lowercase, k=generator.randint(2, 10)))
-        for _ in range(20_000)
-    ]
     # About 1 MB: far more than deflate's window of 32 KB, so repeats of it look like new text.
-    block = " ".join(generator.choices(words, k=150_000))
+    block = pseudo_words(150_000)
     text = folder / "text"
     text.write_text(block * scaled(200, scale))
     return ["pigz", "-p2", "-c", text]

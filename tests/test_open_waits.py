@@ -83,7 +83,7 @@ def test_a_deadlock_shows_both_locks(stuck):
     threads = stuck.rows("threads")
     for name in ("wants_left", "wants_right"):
         wait = longest_wait(stuck, only(threads, name=name)["tid"])
-        assert stuck.truth[name] in wait["object"]
+        assert wait["address"] == stuck.truth[name]
         assert wait["function"] == "lock_both"
 
 

@@ -93,7 +93,7 @@ def test_waits_last_as_long_as_the_threads_were_blocked(waits):
 
 def test_futex_waits_have_their_address(waits):
     for name in ("await_mutex", "await_semaphore"):
-        assert hex(waits.truth[name]["address"]) in longest_wait(waits, name)["object"]
+        assert longest_wait(waits, name)["address"] == hex(waits.truth[name]["address"])
 
 
 def test_waits_name_the_function_that_ended_them(waits):

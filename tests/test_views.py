@@ -12,6 +12,8 @@ VIEWS = {
     "tree": "total_s self_s wait_s stack",
     "threads": "cpu_s user_s kernel_s spin_s ready_s wait_s unknown_s lifetime_s wait_count "
     "pid tid name pool",
+    "wakes": "count wait_s from_thread to_thread object",
+    "concurrency": "seconds cpus_busy class",
     "waits": "lost_s wait_s wait_count object kind function file line waker_function waker_file "
     "waker_line stack",
 }
@@ -59,9 +61,9 @@ def test_the_summary_shows_hotspots_and_waits(phases):
 
 
 def test_what_was_not_measured_is_null(phases):
-    assert phases.summary["spin_s"] is None
-    assert {row["spin_s"] for row in phases.rows("hotspots")} == {None}
-    assert {row["lost_s"] for row in phases.rows("waits")} == {None}
+    assert phases.summary["predicted_elapsed_s"] is None
+    sleep = only(phases.rows("waits"), kind="sleep")
+    assert sleep["waker_function"] is sleep["holder_function"] is sleep["address"] is None
 
 
 def test_hotspots_are_sorted_and_add_up_to_cpu_time(phases):

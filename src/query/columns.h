@@ -100,7 +100,7 @@ enum unit {
     X(RELATION, "relation", "relation", TEXT, "caller or callee") \
     X(OF, "of", "of", FUNCTION, "the function whose caller or callee this is") \
     X(TEXT, "text", "", CODE, "the line's text") \
-    X(ADDRESS, "address", "address", ADDRESS, "the instruction's address in its module") \
+    X(ADDRESS, "address", "address", ADDRESS, "of an instruction in its module, or of the word waited on") \
     X(INSTRUCTION, "instruction", "instruction", CODE, "with the name of a branch's target") \
     X(PROGRAM, "program", "program", TEXT, "the base name of the command") \
     X(COMMAND, "command", "command", TEXT, "the command, quoted for a shell") \

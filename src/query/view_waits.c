@@ -54,6 +54,8 @@ static void write_site(const struct run *run, uint32_t row, const struct wait *w
     key_write(KEY_OBJECT, &subject, table, row);
     key_write(KEY_LINE, &subject, table, row);
     table_set_text(table, row, COLUMN_CALL, profile_call(run->profile, wait->call)->name);
+    if (wait->object->address)
+        table_set_number(table, row, COLUMN_ADDRESS, wait->object->address);
     table_set_text(table, row, COLUMN_REASON, wait->reason);
     table_set(table, row, COLUMN_STACK, (struct cell){CELL_STACK, .number = wait->stack});
     if (wait->reason_stack)
@@ -114,9 +116,10 @@ static void describe_rows(const struct run *run, const uint32_t *rows, const str
         if (!winner)
             continue;
         bool is_at_site = site_identity(winner->site) == site_identity(wait->site);
+        /* A true wait tells more than a sample in the same place. */
+        uint64_t place = (uint64_t)wait->stack << 32 | wait->object->id << 1 | (wait->sample != 0);
         if (is_at_site)
-            ballot_vote(&stacks, rows[i], (uint64_t)wait->stack << 32 | wait->object->id,
-                        weight_of(run, i), wait);
+            ballot_vote(&stacks, rows[i], place, weight_of(run, i), wait);
         const struct frame *waker = stack_user_frame(&profile->code, wait->waker_stack);
         uint64_t identity = waker ? site_identity(waker) : UINT64_MAX - wait->flags;
         /* Where the cost is CPU time, the site may have no waits of its own. */
@@ -176,7 +179,7 @@ const struct view waits_view = {
     .figures =
         COLUMN_LIST(COLUMN_LOST, COLUMN_WAIT, COLUMN_WAIT_COUNT, COLUMN_OPEN_COUNT, COLUMN_P50,
                     COLUMN_P90, COLUMN_P99, COLUMN_LONGEST, COLUMN_CRITICAL, COLUMN_THREADS),
-    .details = COLUMN_LIST(COLUMN_KIND, COLUMN_OBJECT, COLUMN_FUNCTION, COLUMN_MODULE, COLUMN_FILE,
+    .details = COLUMN_LIST(COLUMN_KIND, COLUMN_OBJECT, COLUMN_ADDRESS, COLUMN_FUNCTION, COLUMN_MODULE, COLUMN_FILE,
                            COLUMN_LINE, COLUMN_WAKER, COLUMN_WAKER_FUNCTION, COLUMN_WAKER_FILE,
                            COLUMN_WAKER_LINE, COLUMN_WAKER_THREAD, COLUMN_WAKER_PROCESS,
                            COLUMN_HOLDER_FUNCTION, COLUMN_HOLDER_FILE, COLUMN_HOLDER_LINE,

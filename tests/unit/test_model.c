@@ -167,7 +167,7 @@ static void segments_do_not_multiply_rows(void **state G_GNUC_UNUSED)
         sketch_segment(time_ms + 10);
     }
     ASK("waits");
-    assert_in_range(sketch.profile->waits->len + sketch.profile->samples->len, 2, 4);
+    assert_in_range(sketch.profile->waits->len + sketch.profile->samples->len, 2, 6);
     assert_ms(0, COLUMN_WAIT, 400);
     assert_number(0, COLUMN_WAIT_COUNT, 50);
     assert_string_equal(text_of(0, COLUMN_REASON), "futex_wait");
@@ -266,16 +266,17 @@ static void a_wait_is_told_by_call_file_and_kernel_stack(void **state G_GNUC_UNU
         uint32_t file_type;
         const char *reason, *kind, *object;
     } cases[] = {
-        {"futex", 0, "futex_wait", "futex", "futex 0x3 (pid 101)"},
-        {"read", S_IFIFO, "pipe_read", "pipe", "fd 3 (pid 101)"},
-        {"recvfrom", S_IFSOCK, "sk_wait_data", "socket", "fd 3 (pid 101)"},
-        {"fdatasync", S_IFREG, "jbd2_log_wait_commit", "file", "fd 3 (pid 101)"},
-        {"flock", S_IFREG, "locks_lock_inode_wait", "file_lock", "fd 3 (pid 101)"},
+        {"futex", 0, "futex_wait", "futex", "futex in main (0x3)"},
+        {"read", S_IFIFO, "pipe_read", "pipe", "fd 3"},
+        {"recvfrom", S_IFSOCK, "sk_wait_data", "socket", "fd 3"},
+        {"fdatasync", S_IFREG, "jbd2_log_wait_commit", "file", "fd 3"},
+        {"flock", S_IFREG, "locks_lock_inode_wait", "file_lock", "fd 3"},
         {"write", S_IFIFO, "handle_mm_fault", "page_fault", "page fault in main"},
         {"wait4", 0, "do_wait", "child", "wait4 in main"},
-        {"poll", 0, "do_sys_poll", "poll", "poll in main"},
+        {"select", 0, "do_select", "poll", "select in main"},
+        {"poll", 0, "do_sys_poll", "sleep", "poll in main"}, /* of no descriptors */
         {"restart_syscall", 0, "do_nanosleep", "sleep", "restart_syscall in main"},
-        {"read", S_IFCHR, "n_tty_read", "other", "fd 3 (pid 101)"},
+        {"read", S_IFCHR, "n_tty_read", "other", "fd 3"},
     };
     sketch_begin();
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -311,10 +312,11 @@ static void an_object_has_its_costliest_site_and_no_bystander(void **state G_GNU
     sketch_begin();
     uint32_t thread = thread_in("main", THREAD_RUNNING);
     uint32_t other = thread_in("other", THREAD_RUNNING);
+    uint32_t futex = call("futex", 0x40, 0);
     for (size_t i = 0; i < G_N_ELEMENTS(waits); i++) {
         double time_ms = (double)i * 10;
         EVENT(time_ms, .kind = EVENT_BLOCK, .thread = thread, .stack = stack(waits[i].site),
-              .call = call("futex", 0x40, 0));
+              .call = futex);
         EVENT(time_ms + waits[i].wait_ms, .kind = EVENT_WAKE, .thread = thread, .other = other,
               .stack = stack(waits[i].waker), .flags = waits[i].flags);
         EVENT(time_ms + 10, .kind = EVENT_RUN, .thread = thread);

@@ -76,7 +76,7 @@ static void text_looks_as_it_did(void **state G_GNUC_UNUSED)
     check_golden("summary_narrow_ascii", 60, false);
     ASK("hotspots", .limit = "4");
     check_golden("hotspots", 100, true);
-    for (const char *const *view = LIST("tree", "threads", "waits"); *view; view++) {
+    for (const char *const *view = LIST("tree", "threads", "waits", "wakes", "concurrency", "causes"); *view; view++) {
         ASK(*view);
         check_golden(*view, 100, true);
     }
@@ -119,7 +119,7 @@ static void odd_names_stay_text_at_any_width(void **state G_GNUC_UNUSED)
 {
     draw_odd_names();
     for (const char *const *view =
-             LIST("summary", "hotspots", "tree", "callers", "threads", "waits");
+             LIST("summary", "hotspots", "tree", "callers", "threads", "waits", "wakes");
          *view; view++) {
         ASK(*view);
         for (uint32_t width = 20; width <= 120; width += 7) {
@@ -155,7 +155,7 @@ static void json_keeps_names_and_nulls(void **state G_GNUC_UNUSED)
             g_utf8_validate(odd_names[i], -1, NULL) ? odd_names[i] : "線程線程線程線程 \\xe7\\xb7";
         assert_string_equal(json_string_value(json_object_get(row, "name")), name);
         assert_true(json_real_value(json_object_get(row, "cpu_s")) == 0.03);
-        assert_true(json_is_null(json_object_get(row, "spin_s")));
+        assert_true(json_is_null(json_object_get(row, "self_s")));
     }
 }
 

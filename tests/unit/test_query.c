@@ -188,7 +188,7 @@ static void wrong_requests_list_the_choices(void **state G_GNUC_UNUSED)
         struct request_words words;
         const char *message;
     } cases[] = {
-        {{"hotspot"}, "summary, hotspots, tree"},
+        {{"hotspot"}, "causes, hotspots, tree"},
         {{"sharing"}, "does not have the view 'sharing'"},
         {{"hotspots", .by = "fucntion"}, "function, line, file"},
         {{"hotspots", .by = ""}, "unknown key"},
@@ -200,6 +200,9 @@ static void wrong_requests_list_the_choices(void **state G_GNUC_UNUSED)
         {{"summary", .filters = LIST("spin")}, "KEY=GLOB"},
         {{"summary", .time = "2s..1s"}, "does not end after"},
         {{"summary", .limit = "-1"}, "number of rows"},
+        {{"summary", .cpus = "0"}, "--cpus takes a number"},
+        {{"threads", .cpus = "4"}, "summary view"},
+        {{"findings", .filters = LIST("thread=a")}, "no --filter"},
         {{"source", .source_maps = LIST("here")}, "OLD=NEW"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
