@@ -1,4 +1,4 @@
-"""Programs whose trouble is known: the examples, and real ones whose cause was proved by removing it.
+"""Programs whose trouble is known: the examples, and real ones where a fix proved the cause.
 
 The tests and bench/verdicts both judge Weft's first finding by these.
 """
@@ -38,6 +38,10 @@ class Example:
         lines = self.source.read_text().splitlines()
         return next((number for number, text in enumerate(lines, 1) if CULPRIT_MARK in text), None)
 
+    def surroundings(self) -> contextlib.AbstractContextManager[list[str]]:
+        """Gives a prefix for the command that runs it broken."""
+        return under_quota_of_one_cpu() if self.kind == "throttled" else contextlib.nullcontext([])
+
     def is_found(self, finding: Finding | None) -> bool:
         return (
             finding is not None
@@ -67,11 +71,14 @@ class RealProgram:
     def is_found(self, finding: Finding | None) -> bool:
         if finding is None:
             return self.kind is None
-        return finding["kind"] == self.kind and all(clue in json.dumps(finding) for clue in self.clues)
+        text = json.dumps(finding)
+        return finding["kind"] == self.kind and all(clue in text for clue in self.clues)
 
 
 BLUR = "OMP_NUM_THREADS=2 exec gm convert in.ppm -blur 0x8 out.png"
-RESIZE = "OMP_NUM_THREADS=2 gm benchmark -iterations 80 convert small.ppm -blur 0x1 -resize 50% null:"
+RESIZE = (
+    "OMP_NUM_THREADS=2 gm benchmark -iterations 80 convert small.ppm -blur 0x1 -resize 50% null:"
+)
 REAL_PROGRAMS = [
     RealProgram(
         "cache_bench",
@@ -86,7 +93,9 @@ REAL_PROGRAMS = [
         "lock",
         ("mutex",),
     ),
-    RealProgram("bzip2 into pigz", "bzip2 -dc text.bz2 | pigz -p2 -1", "serial", ("BZ2_bzDecompress",)),
+    RealProgram(
+        "bzip2 into pigz", "bzip2 -dc text.bz2 | pigz -p2 -1", "serial", ("BZ2_bzDecompress",)
+    ),
     RealProgram("gm convert", BLUR, "serial", ("deflate", "png_write_row")),
     RealProgram("gm convert, spinning", f"OMP_WAIT_POLICY=active {BLUR}", "serial", ("deflate",)),
     RealProgram("two gm at once", f"{RESIZE} & {RESIZE}; wait", "oversubscription"),
@@ -114,8 +123,9 @@ def pseudo_words(count: int) -> str:
 def make_inputs(folder: Path) -> None:
     (folder / "text").write_text(pseudo_words(3_600_000))
     output_of(["bzip2", "--keep", folder / "text"])
-    output_of(["gm", "convert", "-size", "1500x1500", "plasma:fractal", "-depth", "8", folder / "in.ppm"])
-    output_of(["gm", "convert", folder / "in.ppm", "-resize", "200x200", folder / "small.ppm"])
+    picture = folder / "in.ppm"
+    output_of(["gm", "convert", "-size", "1500x1500", "plasma:fractal", "-depth", "8", picture])
+    output_of(["gm", "convert", picture, "-resize", "200x200", folder / "small.ppm"])
 
 
 def on_two_cpus() -> list[str]:

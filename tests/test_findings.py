@@ -14,8 +14,8 @@ sys.path.append(str(TESTS.parent / "bench"))
 
 import cases  # noqa: E402 (this needs the path above)
 
-# What a fix must win on two CPUs, from how much work each example does where. The other two depend on
-# the machine's disk and scheduler.
+# What a fix must win on two CPUs, from how much work each example does where. The others depend on
+# the machine's disk, timers and scheduler.
 DESIGNED_SPEEDUPS = {"lock": 8 / 5, "serial": 9 / 6, "imbalance": 6 / 4, "throttling": 2}
 # Beyond this share of the core time, other programs have changed the run.
 DISTURBED_SHARE = 0.05
@@ -58,10 +58,8 @@ def record_undisturbed(record, folder, *command):
 @contextlib.contextmanager
 def broken(example):
     with contextlib.ExitStack() as stack:
-        prefix = []
         try:
-            if example.kind == "throttled":
-                prefix = stack.enter_context(cases.under_quota_of_one_cpu())
+            prefix = stack.enter_context(example.surroundings())
         except OSError as error:
             pytest.skip(f"cannot make a control group with a quota: {error}")
         yield prefix
@@ -119,7 +117,8 @@ def test_the_first_screen_leads_with_the_verdict(lock):
     assert "of 2 CPUs doing useful work" in lines[0]
     assert len(lines) <= 40 and max(map(len, lines)) <= 100
     assert "Mutex `cache.lock` idles" in "".join(lines[:12])
-    assert any(line.split()[:2] == ["holds", "cache_fill"] and "compute_value" in line for line in lines)
+    holds, = [line for line in lines if line.split()[:2] == ["holds", "cache_fill"]]
+    assert "inside compute_value" in holds
 
 
 def test_an_idle_pool_waits_longest_but_costs_nothing(lock):
