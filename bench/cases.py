@@ -40,7 +40,9 @@ class Example:
 
     def surroundings(self) -> contextlib.AbstractContextManager[list[str]]:
         """Gives a prefix for the command that runs it broken."""
-        return under_quota_of_one_cpu() if self.kind == "throttled" else contextlib.nullcontext([])
+        if self.kind == "throttled":
+            return under_quota_of_one_cpu()
+        return contextlib.nullcontext([])
 
     def is_found(self, finding: Finding | None) -> bool:
         return (
