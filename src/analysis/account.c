@@ -141,11 +141,13 @@ static inline void count_actor(struct scene *scene, uint32_t thread, int differe
         crowd->threads[actor->place] = last;
         scene->actors[last].place = actor->place;
     }
+    bool spins = actor->group == GROUP_RUNNING && actor->spins;
+    scene->spinner_count += spins ? difference : 0;
     if (!actor->is_worker)
         return;
     scene->live_workers += difference;
-    if (actor->group == GROUP_RUNNING || actor->group == GROUP_READY)
-        scene->runnable_by_team[actor->team] += difference;
+    if ((actor->group == GROUP_RUNNING && !spins) || actor->group == GROUP_READY)
+        scene->working_by_team[actor->team] += difference;
     if (actor->group == GROUP_READY)
         scene->ready_by_process[actor->process] += difference;
 }
@@ -182,6 +184,8 @@ static inline void begin_state(struct sweep *sweep, const struct step *step)
         actor->group = GROUP_NONE;
     count_actor(scene, step->thread, 1);
     scene->latest_thread = step->thread;
+    if (!step->other && actor->group == GROUP_WAITING)
+        scene->stalled_thread = step->thread;
     if (lock)
         holders_meet_wake(sweep->holders, lock, step);
 }
@@ -189,11 +193,19 @@ static inline void begin_state(struct sweep *sweep, const struct step *step)
 /* Those that work now are why the others idle or spin. */
 static double lost_for_each_worker(const struct scene *scene)
 {
-    const struct crowd *running = &scene->groups[GROUP_RUNNING];
-    uint32_t spinners = 0;
-    for (uint32_t i = 0; i < running->count; i++)
-        spinners += actor_spins(scene, &scene->actors[running->threads[i]]);
-    return (double)(find_shortfall(scene).waiting + spinners) / MAX(running->count - spinners, 1);
+    uint32_t working = scene->groups[GROUP_RUNNING].count - scene->spinner_count;
+    return (double)(find_shortfall(scene).waiting + scene->spinner_count) / MAX(working, 1);
+}
+
+static void set_spinning(struct scene *scene, uint32_t thread, bool spins)
+{
+    struct actor *actor = &scene->actors[thread];
+    bool recounts = actor->is_alive && actor->spins != spins;
+    if (recounts)
+        count_actor(scene, thread, -1);
+    actor->spins = spins;
+    if (recounts)
+        count_actor(scene, thread, 1);
 }
 
 static void meet_sample(struct sweep *sweep, const struct step *step)
@@ -207,6 +219,7 @@ static void meet_sample(struct sweep *sweep, const struct step *step)
         (double)step->other * (double)sample->cpu_ns / (double)MAX(sample->sampled_ns, 1);
     uint32_t running = CLAMP(scene->groups[GROUP_RUNNING].count, 1, account->cpus);
     actor->sample = step->detail + 1;
+    set_spinning(scene, step->thread, sample->activity == ACTIVITY_SPIN);
     cost->class_ns[account_busy_class(account, running)] += cpu_ns;
     cost->elapsed_ns += cpu_ns / running;
     cost->critical_ns += step->thread == sweep->critical_thread ? cpu_ns : 0;
@@ -268,7 +281,7 @@ static void sweep_init(struct sweep *sweep, struct account *account)
                                            .is_worker = member->is_worker,
                                            .process = profile_thread(profile, id)->process};
     }
-    scene->runnable_by_team = g_new0(uint32_t, thread_limit);
+    scene->working_by_team = g_new0(uint32_t, thread_limit);
     scene->ready_by_process = g_new0(uint32_t, thread_limit);
     scene->lock_of_wait = g_new(uint32_t, profile->waits->len + 1);
     for (uint32_t i = 0; i < profile->waits->len; i++) {
@@ -286,7 +299,7 @@ static void sweep_deinit(struct sweep *sweep)
     for (enum group group = GROUP_NONE; group < GROUP_LIMIT; group++)
         g_free(scene->groups[group].threads);
     g_free(scene->actors);
-    g_free(scene->runnable_by_team);
+    g_free(scene->working_by_team);
     g_free(scene->ready_by_process);
     g_free(scene->lock_of_wait);
     g_rand_free(scene->dice);

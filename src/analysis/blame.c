@@ -93,7 +93,7 @@ enum cause blame_serial_or_imbalance(const struct scene *scene, const struct act
 {
     const struct workers *workers = &scene->account->workers;
     const struct team *team = workers_team(workers, actor->team);
-    bool peers_wait = team->size >= 2 && scene->runnable_by_team[actor->team] < team->size;
+    bool peers_wait = team->size >= 2 && scene->working_by_team[actor->team] < team->size;
     bool is_team_code = actor->sample && workers->is_team_code[actor->sample - 1];
     return (actor->is_worker && (peers_wait || team->has_guests)) || is_team_code ? CAUSE_IMBALANCE
                                                                                   : CAUSE_SERIAL;
@@ -136,6 +136,15 @@ static uint32_t find_worker(struct scene *scene, enum group group)
     return 0;
 }
 
+/* A chain that is too long to follow ends at a worker that waits for no other. */
+static uint32_t find_likely_end(struct scene *scene)
+{
+    const struct actor *stalled = &scene->actors[scene->stalled_thread];
+    bool is_stalled = stalled->is_alive && stalled->group == GROUP_WAITING && !stalled->step.other;
+    return find_worker(scene, GROUP_RUNNING)
+               ?: find_worker(scene, GROUP_READY) ?: (is_stalled ? scene->stalled_thread : 0);
+}
+
 /* The thread at the end of the chain of waits that begins at `thread`. */
 static uint32_t follow_chain(struct scene *scene, uint32_t thread)
 {
@@ -152,7 +161,7 @@ static uint32_t follow_chain(struct scene *scene, uint32_t thread)
             guesser = thread;
         thread = next;
     }
-    return guesser ?: find_worker(scene, GROUP_RUNNING) ?: find_worker(scene, GROUP_READY) ?: thread;
+    return guesser ?: find_likely_end(scene) ?: thread;
 }
 
 /* `waiter` is the wait through which the CPU is lost, plus one, or 0. */
@@ -215,7 +224,7 @@ static uint32_t find_peer(struct scene *scene, const struct actor *spinner, enum
         uint32_t thread = crowd_next(crowd);
         const struct actor *actor = &scene->actors[thread];
         if (actor != spinner && actor->is_worker && actor->process == spinner->process &&
-            (group != GROUP_RUNNING || !actor_spins(scene, actor)))
+            (group != GROUP_RUNNING || !actor->spins))
             return thread;
     }
     return 0;

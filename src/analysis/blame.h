@@ -6,8 +6,8 @@
 /* A CPU is idle because `thread` is not running. With 0, it is because a worker has not begun or
  * has ended. */
 void blame_idle_cpu(struct scene *scene, uint32_t thread, double lost_ns);
-/* `thread` spends CPU time on the spin or overhead of `sample`. */
-void blame_busy_cpu(struct scene *scene, uint32_t thread, uint32_t sample, double lost_ns);
+/* `thread` spends CPU time on the spin or overhead of the sample at `index`. */
+void blame_busy_cpu(struct scene *scene, uint32_t thread, uint32_t index, double lost_ns);
 
 /* The thread that the program's progress hangs on, as far as this instant shows; 0 if none lives.
  */

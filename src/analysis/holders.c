@@ -139,8 +139,7 @@ void holders_meet_spin(struct holders *holders, const struct actor *actor, uint3
         const struct actor *other = &scene->actors[running->threads[i]];
         if (other == actor || other->process != actor->process)
             continue;
-        uint32_t wait =
-            actor_spins(scene, other) ? profile_sample(scene->profile, other->sample - 1)->wait : 0;
+        uint32_t wait = other->spins ? profile_sample(scene->profile, other->sample - 1)->wait : 0;
         const struct object *object = wait ? profile_wait(scene->profile, wait - 1)->object : NULL;
         if (!object || !object->is_spin_lock || (lock && lock != object))
             return;

@@ -14,12 +14,12 @@ void holders_destroy(struct holders *holders);
 void holders_meet_wake(struct holders *holders, uint32_t lock, const struct step *step);
 void holders_meet_block(struct holders *holders, uint32_t lock);
 
-/* The holder `actor` is at `sample`, or what it was doing began now. */
-void holders_meet_sample(struct holders *holders, const struct actor *actor, uint32_t sample,
+/* The holder `actor` is in the sample at `index`, or what it was doing began now. */
+void holders_meet_sample(struct holders *holders, const struct actor *actor, uint32_t index,
                          double cpu_ns);
 void holders_meet_pause(struct holders *holders, const struct actor *actor);
 
 /* Nobody sleeps on a spin lock, but if just one thread runs without spinning, that is its holder.
  */
-void holders_meet_spin(struct holders *holders, const struct actor *actor, uint32_t sample,
+void holders_meet_spin(struct holders *holders, const struct actor *actor, uint32_t index,
                        double cpu_ns);

@@ -25,6 +25,8 @@ struct runner {
     double pace;        /* its CPU time in the replay over that in the recording */
     struct moment demand;
     uint32_t maker;
+    uint32_t host;     /* that woke it from a barrier, until it has run */
+    double meeting_ns; /* when the last came to the barrier from which it last woke others */
     uint64_t ended_ns;
 };
 
@@ -50,8 +52,17 @@ static inline void add_edge(struct race *race, double clock_ns, struct moment de
     moments[index + 1].locked_work += demand.locked_work * later;
 }
 
+/* Those that are woken from a barrier after it may have come later. */
+static inline void wait_for_meeting(const struct race *race, struct runner *runner)
+{
+    if (runner->host)
+        runner->clock_ns = MAX(runner->clock_ns, race->runners[runner->host].meeting_ns);
+}
+
 static inline void run_until_now(struct race *race, struct runner *runner)
 {
+    wait_for_meeting(race, runner);
+    runner->host = 0;
     add_edge(race, runner->clock_ns, runner->demand, 1);
     runner->clock_ns += (double)(race->now_ns - runner->since_ns) * runner->pace;
     add_edge(race, runner->clock_ns, runner->demand, -1);
@@ -70,10 +81,13 @@ static inline void end_wait(struct race *race, struct runner *runner, const stru
     struct runner *waker = &race->runners[step->other];
     run_until_now(race, waker);
     runner->clock_ns = MAX(runner->clock_ns, waker->clock_ns);
-    if (effect == EFFECT_MEETS)
+    if (effect == EFFECT_MEETS) {
         waker->clock_ns = runner->clock_ns;
-    else if (effect == EFFECT_JOINS)
+        waker->meeting_ns = runner->clock_ns;
+        runner->host = step->other;
+    } else if (effect == EFFECT_JOINS) {
         runner->clock_ns = MAX(runner->clock_ns, runner->children_ns);
+    }
 }
 
 static inline void take_step(struct race *race, const struct step *step)
@@ -88,6 +102,7 @@ static inline void take_step(struct race *race, const struct step *step)
     } else if (step->kind == STEP_WAITED) {
         end_wait(race, runner, step);
     } else if (step->kind == STEP_READY) {
+        wait_for_meeting(race, runner);
         /* Waking a CPU takes time however many there are. */
         if (step->other & READY_UNTIL_IDLE_CPU &&
             !(step->other & (READY_FOR_LONG | READY_AFTER_PREEMPTION)) &&
@@ -176,7 +191,8 @@ static void even_out_teams(struct race *race, const struct account *account)
     for (uint32_t id = 1; id < profile->threads->len; id++) {
         const struct member *member = &workers->members[id];
         const struct balance *balance = &balances[member->team];
-        if (member->is_worker && balance->waiting_ns < EVEN_TOLERANCE * balance->longest_ns &&
+        if (member->is_worker && member->cpu_ns &&
+            balance->waiting_ns < EVEN_TOLERANCE * balance->longest_ns &&
             balance->shortest_ns > (1 - EVEN_TOLERANCE) * balance->longest_ns)
             race->runners[id].pace = balance->work_ns /
                                      workers_team(workers, member->team)->worker_count /

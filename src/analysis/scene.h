@@ -26,6 +26,7 @@ struct actor {
     uint8_t group;
     bool is_alive;
     bool is_worker;
+    bool spins; /* in its nearest sample */
 };
 
 struct crowd {
@@ -42,7 +43,9 @@ struct scene {
     struct crowd groups[GROUP_LIMIT];
     uint32_t live_workers;
     uint32_t latest_thread;
-    uint32_t *runnable_by_team; /* workers */
+    uint32_t stalled_thread;    /* the latest worker to be met in a wait that no thread ends */
+    uint32_t spinner_count;     /* of the running threads */
+    uint32_t *working_by_team;  /* workers that are ready, or run and do not spin */
     uint32_t *ready_by_process; /* workers */
     uint32_t *lock_of_wait;     /* the object's id, or 0 if it is no lock */
     struct pair_map charge_indexes;
@@ -53,12 +56,6 @@ static inline uint32_t crowd_next(struct crowd *crowd)
 {
     crowd->turn = crowd->turn + 1 < crowd->count ? crowd->turn + 1 : 0;
     return crowd->threads[crowd->turn];
-}
-
-static inline bool actor_spins(const struct scene *scene, const struct actor *actor)
-{
-    return actor->sample &&
-           profile_sample(scene->profile, actor->sample - 1)->activity == ACTIVITY_SPIN;
 }
 
 /* The lock that it waits for, or 0. */

@@ -9,7 +9,7 @@
  */
 #define LONE_WORKER_SHARE 0.1
 #define TEAM_SHARE 0.02
-/* A thread with less of its busiest peer's CPU time is a spare. */
+/* A thread with less of a busy peer's CPU time is a spare. */
 #define PEER_SHARE 0.02
 /* Starting a thread takes less than the first, and waking to find nothing to do less than the
  * second. */
@@ -53,45 +53,81 @@ static void add_up(struct workers *workers, const struct profile *profile)
     }
 }
 
-static bool does_real_work(const struct member *member, const struct team *team, uint32_t team_size,
-                           uint64_t total_ns)
-{
-    double share = (double)team->cpu_ns / (double)MAX(total_ns, 1);
-    if (member->cpu_ns == 0 || (double)member->cpu_ns < PEER_SHARE * (double)team->busiest_ns)
-        return false;
-    if (share >= MAIN_TEAM_SHARE)
-        return true;
-    return share >= (team_size > 1 ? TEAM_SHARE : LONE_WORKER_SHARE) &&
-           member->cpu_ns >= LEAST_WORK_NS &&
-           member->cpu_ns / (member->wait_count + 1) >= LEAST_BURST_NS;
-}
-
-static void choose_workers(struct workers *workers, const struct profile *profile)
+static void form_teams(struct workers *workers, const struct profile *profile)
 {
     struct pair_map names = {0};
     struct pair_map teams = {0};
-    g_autofree uint32_t *sizes = g_new0(uint32_t, profile->threads->len);
-    uint64_t total_ns = 0;
     for (uint32_t id = 1; id < profile->threads->len; id++) {
         const struct thread *thread = profile_thread(profile, id);
         struct member *member = &workers->members[id];
         member->team = find_team(workers, thread, &names, &teams);
-        struct team *team = workers_team(workers, member->team);
-        team->cpu_ns += member->cpu_ns;
-        team->busiest_ns = MAX(team->busiest_ns, member->cpu_ns);
-        total_ns += member->cpu_ns;
-        sizes[member->team]++;
+        workers_team(workers, member->team)->cpu_ns += member->cpu_ns;
         workers->thread_count += thread->ended_ns > thread->born_ns;
-    }
-    for (uint32_t id = 1; id < profile->threads->len; id++) {
-        struct member *member = &workers->members[id];
-        struct team *team = workers_team(workers, member->team);
-        member->is_worker = does_real_work(member, team, sizes[member->team], total_ns);
-        team->worker_count += member->is_worker;
-        team->worker_cpu_ns += member->is_worker ? member->cpu_ns : 0;
     }
     pair_map_deinit(&names);
     pair_map_deinit(&teams);
+}
+
+struct team_effort {
+    uint32_t thread_count;
+    double cpu_ns;
+    double cpu_squares; /* of each thread's CPU time */
+};
+
+static bool does_real_work(struct effort effort, struct team_effort team, double total_ns)
+{
+    if (effort.cpu_ns == 0)
+        return false;
+    /* A mean in which each counts by its CPU time: neither many idle threads sway it, nor one
+     * busy thread among thousands that do most of the work. */
+    double busy_peer_ns = team.cpu_squares / team.cpu_ns;
+    if ((double)effort.cpu_ns < PEER_SHARE * busy_peer_ns)
+        return false;
+    double share = team.cpu_ns / total_ns;
+    if (share >= MAIN_TEAM_SHARE)
+        return true;
+    return share >= (team.thread_count > 1 ? TEAM_SHARE : LONE_WORKER_SHARE) &&
+           effort.cpu_ns >= LEAST_WORK_NS &&
+           effort.cpu_ns / (effort.wait_count + 1) >= LEAST_BURST_NS;
+}
+
+/* `efforts` are by thread id. */
+static void add_workers(struct workers *workers, const struct profile *profile,
+                        const struct effort *efforts)
+{
+    g_autofree struct team_effort *teams = g_new0(struct team_effort, workers->teams->len + 1);
+    double total_ns = 0;
+    for (uint32_t id = 1; id < profile->threads->len; id++) {
+        struct team_effort *team = &teams[workers->members[id].team];
+        double cpu_ns = (double)efforts[id].cpu_ns;
+        team->thread_count++;
+        team->cpu_ns += cpu_ns;
+        team->cpu_squares += cpu_ns * cpu_ns;
+        total_ns += cpu_ns;
+    }
+    for (uint32_t id = 1; id < profile->threads->len; id++) {
+        const struct thread *thread = profile_thread(profile, id);
+        struct member *member = &workers->members[id];
+        if (member->is_worker || thread->ended_ns == thread->born_ns)
+            continue;
+        member->is_worker = does_real_work(efforts[id], teams[member->team], total_ns);
+        workers_team(workers, member->team)->worker_count += member->is_worker;
+    }
+}
+
+/* A worker may wait all through a range of time, so the rest of the recording has a say too. */
+static void choose_workers(struct workers *workers, const struct profile *profile)
+{
+    g_autofree struct effort *efforts = g_new0(struct effort, profile->threads->len);
+    for (uint32_t id = 1; id < profile->threads->len; id++)
+        efforts[id] = (struct effort){workers->members[id].cpu_ns, workers->members[id].wait_count};
+    add_workers(workers, profile, efforts);
+    for (uint32_t id = 1; id < profile->threads->len; id++) {
+        struct effort left_out = steps_left_out(&profile->steps, id);
+        efforts[id].cpu_ns += left_out.cpu_ns;
+        efforts[id].wait_count += left_out.wait_count;
+    }
+    add_workers(workers, profile, efforts);
 }
 
 struct span {
@@ -227,6 +263,7 @@ void workers_init(struct workers *workers, const struct profile *profile)
         .is_team_code = g_new0(bool, profile->samples->len + 1),
     };
     add_up(workers, profile);
+    form_teams(workers, profile);
     choose_workers(workers, profile);
     count_simultaneous(workers, profile);
     find_team_code(workers, profile);

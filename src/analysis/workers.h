@@ -10,8 +10,6 @@ struct team {
     uint32_t size;           /* the most workers that it had at once */
     uint32_t worker_count;
     uint64_t cpu_ns;
-    uint64_t worker_cpu_ns;
-    uint64_t busiest_ns;
     bool has_guests; /* other threads run its routine too, as OpenMP's main thread does */
 };
 

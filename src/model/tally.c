@@ -127,11 +127,23 @@ static inline void add_busy_time(const struct tally *tally, uint32_t cpu, uint64
     g_array_index(by_cpu, uint64_t, cpu) += busy_ns;
 }
 
+/* Notes what lies outside the window, which has `inside_ns` of the interval. */
+static void leave_out(const struct tally *tally, const struct interval *interval,
+                      uint64_t inside_ns)
+{
+    struct effort effort = {.wait_count = interval->state == THREAD_BLOCKED && inside_ns == 0};
+    if (interval->state == THREAD_RUNNING)
+        effort.cpu_ns = interval->end_ns - interval->begin_ns - inside_ns;
+    steps_leave_out(&tally->profile->steps, interval->thread, effort);
+}
+
 static void add_interval(void *context, const struct interval *interval)
 {
     struct tally *tally = context;
     uint64_t begin_ns = MAX(interval->begin_ns, tally->options.from_ns);
     uint64_t end_ns = MIN(interval->end_ns, tally->options.to_ns);
+    if (G_UNLIKELY(begin_ns != interval->begin_ns || end_ns != interval->end_ns))
+        leave_out(tally, interval, MAX(begin_ns, end_ns) - begin_ns);
     if (begin_ns >= end_ns && !is_in_window(tally, interval->begin_ns))
         return;
     uint32_t index = find_usage(tally, interval->thread, interval->cpu);
