@@ -12,6 +12,9 @@ unit_tests = {
   'model': [query, xxhash],
   'names': [model],
   'query': [query, xxhash],
+  'account': [query, xxhash],
+  'core_time': [query, xxhash],
+  'prediction': [query, xxhash],
   'output': [output, xxhash, dependency('jansson')],
   'data_names': [
     symbols,
