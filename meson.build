@@ -11,6 +11,7 @@ compiler = meson.get_compiler('c')
 add_project_arguments(
   '-D_GNU_SOURCE',
   '-DWEFT_VERSION="@0@"'.format(meson.project_version()),
+  '-fno-semantic-interposition', # lets a library inline its own public functions
   '-Wshadow',
   '-Wmissing-prototypes',
   '-Wno-missing-field-initializers',

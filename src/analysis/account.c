@@ -248,8 +248,7 @@ static inline void meet_step(struct sweep *sweep, const struct step *step)
         begin_state(sweep, step);
     if (step->thread == sweep->critical_thread && step->other &&
         (step->kind == STEP_BEGAN ||
-         (step->kind == STEP_WAITED &&
-          blame_follows_waker(profile_wait(sweep->scene.profile, step->detail), step->other))))
+         (step->kind == STEP_WAITED && sweep->scene.is_for_waker[step->detail])))
         sweep->critical_thread = step->other;
 }
 
@@ -284,9 +283,11 @@ static void sweep_init(struct sweep *sweep, struct account *account)
     scene->working_by_team = g_new0(uint32_t, thread_limit);
     scene->ready_by_process = g_new0(uint32_t, thread_limit);
     scene->lock_of_wait = g_new(uint32_t, profile->waits->len + 1);
+    scene->is_for_waker = g_new(bool, profile->waits->len + 1);
     for (uint32_t i = 0; i < profile->waits->len; i++) {
-        const struct object *object = profile_wait(profile, i)->object;
-        scene->lock_of_wait[i] = object->is_lock ? object->id : 0;
+        const struct wait *wait = profile_wait(profile, i);
+        scene->lock_of_wait[i] = wait->object->is_lock ? wait->object->id : 0;
+        scene->is_for_waker[i] = blame_follows_waker(wait, wait->flags & WAIT_BY_THREAD);
     }
     scene->dice = g_rand_new_with_seed(0);
     sweep->holders = holders_create(scene);
@@ -302,6 +303,7 @@ static void sweep_deinit(struct sweep *sweep)
     g_free(scene->working_by_team);
     g_free(scene->ready_by_process);
     g_free(scene->lock_of_wait);
+    g_free(scene->is_for_waker);
     g_rand_free(scene->dice);
     pair_map_deinit(&scene->charge_indexes);
 }

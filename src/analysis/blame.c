@@ -102,12 +102,12 @@ enum cause blame_serial_or_imbalance(const struct scene *scene, const struct act
 /* A wait that timed out, or has not ended, was for whoever usually ends it. */
 static uint32_t awaited_thread(const struct scene *scene, const struct actor *actor)
 {
-    const struct wait *wait = profile_wait(scene->profile, actor->step.detail);
-    if (wait->object->is_lock)
+    if (actor_awaited_lock(scene, actor))
         return 0;
-    uint32_t waker = actor->step.other;
-    if (!waker && wait->kind == WAIT_JOIN)
-        waker = wait->owner;
+    if (actor->step.other)
+        return scene->is_for_waker[actor->step.detail] ? actor->step.other : 0;
+    const struct wait *wait = profile_wait(scene->profile, actor->step.detail);
+    uint32_t waker = wait->kind == WAIT_JOIN ? wait->owner : 0;
     if (!waker && !(wait->flags & EVENT_BY_OUTSIDER) && wait->address && wait->object->usual_wake)
         waker = wait->object->usual_wake->waker;
     return blame_follows_waker(wait, waker) ? waker : 0;

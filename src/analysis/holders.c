@@ -9,7 +9,7 @@ struct deed {
 
 struct lock_state {
     uint32_t holder;
-    uint32_t unlock_stack;
+    uint32_t ended_wait; /* by the release */
     uint32_t waiter_count;
     uint64_t released_ns;
     GArray *unproven; /* deeds */
@@ -60,7 +60,7 @@ static void settle_deeds(struct holders *holders, uint32_t lock, bool are_proven
     if (!state->unproven || state->unproven->len == 0)
         return;
     for (uint32_t i = 0; are_proven && i < state->unproven->len; i++)
-        add_hold(holders, lock, state->unlock_stack,
+        add_hold(holders, lock, profile_wait(holders->scene->profile, state->ended_wait)->waker_stack,
                  g_array_index(state->unproven, struct deed, i));
     g_array_set_size(state->unproven, 0);
 }
@@ -82,7 +82,7 @@ void holders_meet_wake(struct holders *holders, uint32_t lock, const struct step
     settle_deeds(holders, lock, state->holder == step->thread);
     forget_holder(holders, lock);
     state->holder = step->other;
-    state->unlock_stack = profile_wait(holders->scene->profile, step->detail)->waker_stack;
+    state->ended_wait = step->detail;
     state->released_ns = holders->scene->now_ns;
     holders->scene->actors[step->other].held_lock = lock;
 }

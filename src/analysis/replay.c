@@ -34,22 +34,34 @@ struct race {
     struct replay *replay;
     struct runner *runners;
     uint8_t *effects; /* by wait */
+    /* By moment: the change in the demand of the runs that fill it, so that a long run costs no
+     * more than a short. */
+    struct moment *changes;
     uint64_t now_ns;
     double moments_per_ns;
 };
 
-/* Moments first hold the change from the one before, so that a long run costs no more than a short.
- */
-static inline void add_edge(struct race *race, double clock_ns, struct moment demand, double sign)
+static inline void add_demand(struct moment *sum, struct moment demand, double share)
 {
-    double place = MIN(clock_ns * race->moments_per_ns, MOMENT_COUNT);
-    uint32_t index = (uint32_t)place;
-    double later = sign * (place - index);
+    sum->work += demand.work * share;
+    sum->locked_work += demand.locked_work * share;
+}
+
+static inline void add_run(struct race *race, double begin_ns, double end_ns, struct moment demand)
+{
     struct moment *moments = race->replay->moments;
-    moments[index].work += demand.work * (sign - later);
-    moments[index].locked_work += demand.locked_work * (sign - later);
-    moments[index + 1].work += demand.work * later;
-    moments[index + 1].locked_work += demand.locked_work * later;
+    double begin = MIN(begin_ns * race->moments_per_ns, MOMENT_COUNT);
+    double end = MIN(end_ns * race->moments_per_ns, MOMENT_COUNT);
+    int first = (int)begin;
+    int last = (int)end;
+    if (first == last) {
+        add_demand(&moments[first], demand, end - begin);
+        return;
+    }
+    add_demand(&moments[first], demand, first + 1 - begin);
+    add_demand(&race->changes[first + 1], demand, 1);
+    add_demand(&race->changes[last], demand, -1);
+    add_demand(&moments[last], demand, end - last);
 }
 
 /* Those that are woken from a barrier after it may have come later. */
@@ -63,9 +75,9 @@ static inline void run_until_now(struct race *race, struct runner *runner)
 {
     wait_for_meeting(race, runner);
     runner->host = 0;
-    add_edge(race, runner->clock_ns, runner->demand, 1);
+    double begin_ns = runner->clock_ns;
     runner->clock_ns += (double)(race->now_ns - runner->since_ns) * runner->pace;
-    add_edge(race, runner->clock_ns, runner->demand, -1);
+    add_run(race, begin_ns, runner->clock_ns, runner->demand);
     runner->since_ns = race->now_ns;
 }
 
@@ -239,16 +251,18 @@ struct replay *replay_run(const struct account *account, const struct scenario *
     g_autofree struct replay *replay = g_new0(struct replay, 1);
     g_autofree struct runner *runners = g_new0(struct runner, profile->threads->len);
     g_autofree uint8_t *effects = find_effects(account, scenario);
+    g_autofree struct moment *changes = g_new0(struct moment, MOMENT_COUNT + 1);
     replay->moment_ns = (double)account->elapsed_ns / MOMENT_COUNT;
-    struct race race = {replay, runners, effects, 0, 1 / replay->moment_ns};
+    struct race race = {replay, runners, effects, changes, 0, 1 / replay->moment_ns};
     line_up(&race, account, scenario);
     if (!steps_visit(&profile->steps, FORWARDS, run_block, &race, NULL))
         return NULL;
     for (uint32_t id = 1; id < profile->threads->len; id++)
         replay->length_ns = MAX(replay->length_ns, runners[id].clock_ns);
-    for (uint32_t i = 1; i < G_N_ELEMENTS(replay->moments); i++) {
-        replay->moments[i].work += replay->moments[i - 1].work;
-        replay->moments[i].locked_work += replay->moments[i - 1].locked_work;
+    struct moment filling = {0};
+    for (uint32_t i = 0; i < MOMENT_COUNT; i++) {
+        add_demand(&filling, changes[i], 1);
+        add_demand(&replay->moments[i], filling, 1);
     }
     return g_steal_pointer(&replay);
 }

@@ -27,7 +27,7 @@ struct moment {
 struct replay {
     double moment_ns;
     double length_ns;
-    struct moment moments[MOMENT_COUNT + 2];
+    struct moment moments[MOMENT_COUNT + 1]; /* the last takes what comes too late */
 };
 
 /* What holds a replay up, as times that add up to its length on that many CPUs. */

@@ -12,6 +12,22 @@ _Static_assert((int)STEP_UNKNOWN == THREAD_UNKNOWN && (int)STEP_RAN == THREAD_RU
                    (int)STEP_READY == THREAD_READY && (int)STEP_WAITED == THREAD_BLOCKED,
                "a step is named after the state that it ends");
 
+enum {
+    /* With thousands of threads, a sum of waits is seldom in the cache. Adding to this many at once
+     * lets the processor fetch them side by side. */
+    WAIT_BATCH = 64
+};
+
+/* A wait that is yet to be added to its likes. */
+struct ended_wait {
+    uint32_t index;
+    uint32_t waker;
+    uint32_t owner;
+    bool open_ended;
+    uint64_t wait_ns;
+    uint64_t end_ns;
+};
+
 struct tally {
     struct profile *profile;
     struct profile_options options;
@@ -30,6 +46,8 @@ struct tally {
     struct pair_map samples;
     struct pair_map wait_shapes;
     struct pair_map waits;
+    uint32_t ended_count;
+    struct ended_wait ended[WAIT_BATCH];
 };
 
 static inline uint64_t pack(uint32_t high, uint32_t low)
@@ -92,30 +110,48 @@ static inline void vote_for_waker(struct wait *wait, uint32_t waker, uint64_t wa
     }
 }
 
-/* Adds it to the waits that are like it, and returns their index. */
-static inline uint32_t add_wait(struct tally *tally, uint32_t usage, const struct wait_cause *cause,
-                                uint64_t begin_ns, uint64_t end_ns)
+static void add_ended_waits(struct tally *tally)
+{
+    for (uint32_t i = 0; i < tally->ended_count; i++) {
+        const struct ended_wait *ended = &tally->ended[i];
+        struct wait *wait = profile_wait(tally->profile, ended->index);
+        wait->count++;
+        wait->open_count += ended->open_ended;
+        wait->wait_ns += ended->wait_ns;
+        wait->longest_ns = MAX(wait->longest_ns, ended->wait_ns);
+        wait->last_ns = ended->end_ns;
+        wait->owner = ended->owner ?: wait->owner;
+        vote_for_waker(wait, ended->waker, ended->wait_ns);
+    }
+    tally->ended_count = 0;
+}
+
+/* The index of the waits that are like this one. */
+static inline uint32_t find_wait(struct tally *tally, uint32_t usage,
+                                 const struct wait_cause *cause, uint64_t begin_ns)
 {
     uint32_t flags = cause->flags | (cause->waker ? WAIT_BY_THREAD : 0);
     uint32_t shape = pair_map_number(&tally->wait_shapes, pack(cause->stack, cause->kernel_stack),
-                                     pack(cause->call, cause->waker_stack));
-    uint32_t index = find_or_add(&tally->waits, shape, pack(usage, flags), tally->profile->waits);
-    struct wait *wait = profile_wait(tally->profile, index);
-    if (wait->count++ == 0) {
-        wait->usage = usage;
-        wait->stack = cause->stack;
-        wait->kernel_stack = cause->kernel_stack;
-        wait->call = cause->call;
-        wait->waker_stack = cause->waker_stack;
-        wait->flags = flags;
-        wait->first_ns = begin_ns;
+                                     pack(flags, cause->waker_stack));
+    uint32_t index = pair_map_number(&tally->waits, shape, pack(usage, cause->call)) - 1;
+    if (index == tally->profile->waits->len) {
+        struct wait first = {usage, cause->stack, cause->kernel_stack, cause->call,
+                             cause->waker_stack, flags, .first_ns = begin_ns};
+        g_array_append_val(tally->profile->waits, first);
     }
-    wait->open_count += cause->open_ended;
-    wait->wait_ns += end_ns - begin_ns;
-    wait->longest_ns = MAX(wait->longest_ns, end_ns - begin_ns);
-    wait->last_ns = end_ns;
-    wait->owner = cause->owner ?: wait->owner;
-    vote_for_waker(wait, cause->waker, end_ns - begin_ns);
+    return index;
+}
+
+static inline uint32_t add_wait(struct tally *tally, uint32_t usage, const struct wait_cause *cause,
+                                uint64_t begin_ns, uint64_t end_ns)
+{
+    uint32_t index = find_wait(tally, usage, cause, begin_ns);
+    __builtin_prefetch(&profile_wait(tally->profile, index)->count);
+    __builtin_prefetch(&profile_wait(tally->profile, index)->owner);
+    tally->ended[tally->ended_count++] = (struct ended_wait){
+        index, cause->waker, cause->owner, cause->open_ended, end_ns - begin_ns, end_ns};
+    if (tally->ended_count == WAIT_BATCH)
+        add_ended_waits(tally);
     return index;
 }
 
@@ -248,7 +284,8 @@ static inline void count_event(struct tally *tally, const struct event_record *e
     struct profile *profile = tally->profile;
     profile->event_count++;
     profile->scheduler_event_count += event->kind <= EVENT_WAKE;
-    profile->stack_count_by_root[code_stack(&profile->code, event->stack)->root]++;
+    if (event->stack)
+        profile->stack_count_by_root[code_stack(&profile->code, event->stack)->root]++;
     /* A thread's CPU time in a gap is unknown, so a sample there would stand for none of it. */
     if (event->kind == EVENT_SAMPLE &&
         !(states_in_gap(tally->states) && profile_measures(profile, MEASURE_SWITCHES)))
@@ -405,6 +442,7 @@ void tally_finish(struct tally *tally)
     if (tally->profile->ends_in_gap)
         end_gap(tally, tally->profile->recorded_to_ns);
     states_finish(tally->states, tally->profile->recorded_to_ns);
+    add_ended_waits(tally);
 }
 
 void tally_destroy(struct tally *tally)
