@@ -60,7 +60,8 @@ static void settle_deeds(struct holders *holders, uint32_t lock, bool are_proven
     if (!state->unproven || state->unproven->len == 0)
         return;
     for (uint32_t i = 0; are_proven && i < state->unproven->len; i++)
-        add_hold(holders, lock, profile_wait(holders->scene->profile, state->ended_wait)->waker_stack,
+        add_hold(holders, lock,
+                 profile_wait(holders->scene->profile, state->ended_wait)->waker_stack,
                  g_array_index(state->unproven, struct deed, i));
     g_array_set_size(state->unproven, 0);
 }

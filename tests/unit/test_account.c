@@ -76,6 +76,28 @@ static void test_a_reader_and_a_writer_do_not_count_as_workers(void **state G_GN
     assert_number(0, COLUMN_WORKERS, 2);
 }
 
+static void test_one_busy_thread_does_not_make_its_peers_spares(void **state G_GNUC_UNUSED)
+{
+    uint32_t first = begin_pool(1000, 500, 100);
+    runs(first, 100, "work");
+    all_run(first + 1, 499, 1);
+    all_wait(first + 1, 499, 100, BARRIER, first);
+    schedule_end();
+    ASK(.view = "summary");
+    assert_number(0, COLUMN_WORKERS, 500);
+}
+
+static void test_threads_that_hardly_run_are_spares(void **state G_GNUC_UNUSED)
+{
+    uint32_t first = begin_pool(1000, 500, 100);
+    all_run(first, 3, 100);
+    all_run(first + 3, 497, 0.1);
+    all_wait(first + 3, 497, 100, CONDVAR, first);
+    schedule_end();
+    ASK(.view = "summary");
+    assert_number(0, COLUMN_WORKERS, 3);
+}
+
 static void test_waiting_while_all_cpus_work_costs_nothing(void **state G_GNUC_UNUSED)
 {
     uint32_t first = begin_pool(2, 4, 100);
@@ -360,6 +382,21 @@ static void test_workers_that_wait_throughout_a_range_still_count(void **state G
     check_causes("60ms..140ms", CORE_MS([CAUSE_EFFECTIVE] = 80, [CAUSE_LOCK] = 240));
 }
 
+/* Its steps outgrow memory, and its last wait is too long for one step. */
+static void test_a_long_run_has_the_same_account(void **state G_GNUC_UNUSED)
+{
+    uint32_t first = begin_pool(2, 2, 70000);
+    for (int time_ms = 0; time_ms < 60000; time_ms += 2) {
+        all_run(first, 2, time_ms + 1);
+        runs(first, time_ms + 2, "update#25");
+        waits(first + 1, time_ms + 2, MUTEX, first);
+    }
+    all_wait(first, 2, 70000, DISK, 0);
+    schedule_end();
+    assert_causes([CAUSE_EFFECTIVE] = 90000, [CAUSE_LOCK] = 30000, [CAUSE_IO] = 20000);
+    assert_true(sketch.profile->steps.spilled_blocks >= 2);
+}
+
 /* Four CPUs are busy for 40 ms, three for 30, one for 20 and none for 10. */
 static void write_staircase(void)
 {
@@ -477,6 +514,8 @@ int main(void)
         SKETCH_TEST(test_one_thread_leaves_the_other_cpus_unused),
         SKETCH_TEST(test_a_second_thread_counts_as_a_worker),
         SKETCH_TEST(test_a_reader_and_a_writer_do_not_count_as_workers),
+        SKETCH_TEST(test_one_busy_thread_does_not_make_its_peers_spares),
+        SKETCH_TEST(test_threads_that_hardly_run_are_spares),
         SKETCH_TEST(test_waiting_while_all_cpus_work_costs_nothing),
         SKETCH_TEST(test_ready_threads_come_before_lock_waiters),
         SKETCH_TEST(test_a_quota_makes_ready_time_throttled),
@@ -496,6 +535,7 @@ int main(void)
         SKETCH_TEST(test_a_gap_is_unknown_and_gives_no_speedup),
         SKETCH_TEST(test_a_range_of_time_has_its_own_account),
         SKETCH_TEST(test_workers_that_wait_throughout_a_range_still_count),
+        SKETCH_TEST(test_a_long_run_has_the_same_account),
         SKETCH_TEST(test_the_histogram_of_busy_cpus),
         SKETCH_TEST(test_a_functions_time_is_split_by_class),
         SKETCH_TEST(test_the_critical_path_goes_through_wakers),
