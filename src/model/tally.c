@@ -135,8 +135,9 @@ static inline uint32_t find_wait(struct tally *tally, uint32_t usage,
                                      pack(flags, cause->waker_stack));
     uint32_t index = pair_map_number(&tally->waits, shape, pack(usage, cause->call)) - 1;
     if (index == tally->profile->waits->len) {
-        struct wait first = {usage, cause->stack, cause->kernel_stack, cause->call,
-                             cause->waker_stack, flags, .first_ns = begin_ns};
+        struct wait first = {
+            usage, cause->stack,        cause->kernel_stack, cause->call, cause->waker_stack,
+            flags, .first_ns = begin_ns};
         g_array_append_val(tally->profile->waits, first);
     }
     return index;
