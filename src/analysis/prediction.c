@@ -185,6 +185,8 @@ struct forecast predict_on_cpus(const struct account *account, uint32_t cpus)
     double before_ns = limits_total_ns(replay_limits(replay, account, available_cpus(account)));
     struct limits limits = replay_limits(replay, account, cpus);
     forecast.elapsed_ns = (double)account->elapsed_ns * limits_total_ns(limits) / MAX(before_ns, 1);
+    /* A replay that is slower than the run must not scale the work itself down. */
+    forecast.elapsed_ns = MAX(forecast.elapsed_ns, replay->work_ns / cpus);
     name_limit(&forecast, account, limits);
     return forecast;
 }

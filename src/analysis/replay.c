@@ -263,6 +263,7 @@ struct replay *replay_run(const struct account *account, const struct scenario *
     for (uint32_t i = 0; i < MOMENT_COUNT; i++) {
         add_demand(&filling, changes[i], 1);
         add_demand(&replay->moments[i], filling, 1);
+        replay->work_ns += replay->moments[i].work * replay->moment_ns;
     }
     return g_steal_pointer(&replay);
 }

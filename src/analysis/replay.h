@@ -27,6 +27,7 @@ struct moment {
 struct replay {
     double moment_ns;
     double length_ns;
+    double work_ns;                          /* of all the moments */
     struct moment moments[MOMENT_COUNT + 1]; /* the last takes what comes too late */
 };
 

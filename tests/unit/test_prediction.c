@@ -204,6 +204,20 @@ static void test_a_saturated_lock_gains_nothing_from_more_cpus(void **state G_GN
     assert_forecast("16", 200, "lock");
 }
 
+/* Each of two workers does 2 ms of its 10 outside the lock, while the other has it. */
+static void test_one_cpu_must_do_all_the_work(void **state G_GNUC_UNUSED)
+{
+    uint32_t first = begin_pool(2, 2, 154);
+    for (uint32_t turn = 0; turn < 20; turn++) {
+        waits(first + turn % 2, 8 * turn, MUTEX, first + (turn + 1) % 2);
+        runs(first + turn % 2, 8 * turn + 8, "update#25");
+        runs(first + turn % 2, 8 * turn + 10, "work#12");
+    }
+    schedule_end();
+    assert_forecast("1", 200, "cpus");
+    assert_forecast("16", 162, "lock");
+}
+
 /* On one CPU the last to reach a barrier need not be the slowest. Here the slowest, with 30 ms to
  * the others' 10, is by turns the second and the first of three. */
 static void test_all_leave_a_barrier_with_the_slowest(void **state G_GNUC_UNUSED)
@@ -244,6 +258,7 @@ int main(void)
         SKETCH_TEST(test_serial_work_limits_more_cpus),
         SKETCH_TEST(test_a_quiet_lock_limits_more_cpus),
         SKETCH_TEST(test_a_saturated_lock_gains_nothing_from_more_cpus),
+        SKETCH_TEST(test_one_cpu_must_do_all_the_work),
         SKETCH_TEST(test_all_leave_a_barrier_with_the_slowest),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
