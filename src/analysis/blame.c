@@ -2,7 +2,8 @@
 
 enum {
     /* Real chains have a few links. A ring of thousands would make the analysis quadratic. */
-    CHAIN_LIMIT = 256
+    CHAIN_LIMIT = 256,
+    REPEATED_WAKES = 3,
 };
 
 static struct charge *charge(struct scene *scene, enum cause cause, const struct object *object,
@@ -145,6 +146,14 @@ static uint32_t find_likely_end(struct scene *scene)
                ?: find_worker(scene, GROUP_READY) ?: (is_stalled ? scene->stalled_thread : 0);
 }
 
+/* A timed wait on something that threads keep signalling is no sleep: it is tried again until they
+ * do. One that only a shutdown interrupts is. */
+static bool is_retry(const struct scene *scene, uint32_t thread)
+{
+    const struct wait *wait = profile_wait(scene->profile, scene->actors[thread].step.detail);
+    return wait->object->usual_wake->count >= REPEATED_WAKES;
+}
+
 /* The thread at the end of the chain of waits that begins at `thread`. */
 static uint32_t follow_chain(struct scene *scene, uint32_t thread)
 {
@@ -161,7 +170,9 @@ static uint32_t follow_chain(struct scene *scene, uint32_t thread)
             guesser = thread;
         thread = next;
     }
-    return guesser ?: find_likely_end(scene) ?: thread;
+    if (guesser && !is_retry(scene, guesser))
+        return guesser;
+    return find_likely_end(scene) ?: guesser ?: thread;
 }
 
 /* `waiter` is the wait through which the CPU is lost, plus one, or 0. */

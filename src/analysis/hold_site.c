@@ -1,7 +1,6 @@
 #include "analysis/hold_site.h"
 
 #include "model/stacks.h"
-#include "runtimes/sync.h"
 
 static const struct frame *frame_from_top(const GPtrArray *frames, uint32_t depth)
 {
@@ -27,7 +26,7 @@ const struct frame *hold_frame(const struct code *code, const struct hold *hold,
         bool has_jumped = is_same_call && depth > 0 && releaser->function->origin < ORIGIN_USER;
         if (frame->function != releaser->function && !has_jumped)
             break;
-        if (frame->function->origin == ORIGIN_USER && !sync_is_wrapper(frame->function->plain)) {
+        if (frame->function->origin == ORIGIN_USER && !frame->function->wraps_lock) {
             const struct frame *callee = frame_from_top(frames, depth + 1);
             holder = frame;
             *inside = callee ? callee->function : NULL;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "model/names.h"
+#include "runtimes/sync.h"
 
 struct cut_cause code_cut_cause(enum stack_root root)
 {
@@ -72,6 +73,7 @@ static struct function *intern_function(struct code *code, const struct function
         function->plain = code_intern(code, plain);
         if (function->origin == ORIGIN_USER)
             function->origin = origin_of_function(plain, function->file);
+        function->wraps_lock = function->origin == ORIGIN_USER && sync_is_wrapper(plain);
     } else if (!function->plain) {
         function->plain = function->name;
     }

@@ -34,6 +34,7 @@ struct function {
     /* If another in its module has the same name, what tells them apart: "parse.c:12". */
     const char *distinction;
     bool has_symbol;
+    bool wraps_lock; /* it only passes a lock or a wait on to libc */
     enum origin origin;
     const char *file; /* of its definition */
     uint32_t line;

@@ -1,7 +1,6 @@
 #include "model/stacks.h"
 
 #include "model/ballot.h"
-#include "runtimes/sync.h"
 
 /* A new thread passes through libc's clone and start_thread before it reaches its routine. */
 #define LIBC_START_FRAMES 2
@@ -44,7 +43,7 @@ const struct frame *stack_lock_site(const struct code *code, uint32_t stack)
     stack_expand(code, stack, STACK_NONE, frames);
     for (uint32_t depth = 0; depth < frames->len; depth++) {
         const struct frame *frame = frames->pdata[depth];
-        if (frame->function->origin == ORIGIN_USER && !sync_is_wrapper(frame->function->plain))
+        if (frame->function->origin == ORIGIN_USER && !frame->function->wraps_lock)
             return frame;
     }
     return stack_user_frame(code, stack);
