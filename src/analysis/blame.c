@@ -137,7 +137,7 @@ static uint32_t find_worker(struct scene *scene, enum group group)
     return 0;
 }
 
-/* A chain that is too long to follow ends at a worker that waits for no other. */
+/* A chain that cannot be followed ends at a worker that waits for no other. */
 static uint32_t find_likely_end(struct scene *scene)
 {
     const struct actor *stalled = &scene->actors[scene->stalled_thread];
@@ -150,8 +150,12 @@ static uint32_t find_likely_end(struct scene *scene)
  * do. One that only a shutdown interrupts is. */
 static bool is_retry(const struct scene *scene, uint32_t thread)
 {
-    const struct wait *wait = profile_wait(scene->profile, scene->actors[thread].step.detail);
-    return wait->object->usual_wake->count >= REPEATED_WAKES;
+    const struct step *step = &scene->actors[thread].step;
+    if (step->kind != STEP_WAITED || step->other)
+        return false;
+    const struct wait *wait = profile_wait(scene->profile, step->detail);
+    return wait->address && !wait->object->is_lock && wait->flags & EVENT_BY_INTERRUPT &&
+           wait->object->woken_count >= REPEATED_WAKES;
 }
 
 /* The thread at the end of the chain of waits that begins at `thread`. */
@@ -164,7 +168,7 @@ static uint32_t follow_chain(struct scene *scene, uint32_t thread)
                             ? living_ancestor(scene, awaited_thread(scene, actor))
                             : 0;
         if (!next)
-            return thread;
+            return (is_retry(scene, thread) ? find_likely_end(scene) : 0) ?: thread;
         if (!actor->step.other &&
             profile_wait(scene->profile, actor->step.detail)->kind != WAIT_JOIN)
             guesser = thread;

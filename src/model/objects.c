@@ -99,6 +99,7 @@ static void study_use(const struct profile *profile)
         uint32_t thread = profile_usage(profile, wait->usage)->thread->id;
         struct custom *custom = &customs[id];
         wait->kind = wait->object->kind;
+        wait->object->woken_count += wait->waker ? wait->count : 0;
         custom->traits |= wait->traits;
         custom->first_thread = custom->first_thread ?: thread;
         custom->has_two_threads |= thread != custom->first_thread;

@@ -136,6 +136,7 @@ struct object {
     const char *detail; /* what a library's lock guards; may be NULL */
     uint64_t wait_count;
     uint64_t wait_ns;
+    uint64_t woken_count;          /* waits that a thread ended */
     const struct wait *example;    /* from its costliest function */
     const struct wait *usual_wake; /* ended by its commonest waker; NULL if no thread woke it */
     bool is_lock;

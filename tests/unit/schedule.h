@@ -18,6 +18,7 @@ struct reason {
     const char *file_name;
     bool serves_requests;
     const char *waker_code;
+    bool has_timeout;
 };
 
 #define FUTEX_REASON(code, word, operation, value, waker)                                          \
@@ -104,9 +105,9 @@ static inline uint32_t schedule_call(struct reason reason)
     if (schedule_known_id(text))
         return schedule_known_id(text);
     uint32_t id = ++sketch.counts[TABLE_CALLS];
-    ADD(TABLE_CALLS, call_record, id, reason.call, 0, reason.file_type, 3,
-        {arguments[0], arguments[1], arguments[2]}, reason.file_name, arguments[0],
-        reason.serves_requests);
+    ADD(TABLE_CALLS, call_record, id, reason.call, 0, reason.file_type, 4,
+        {arguments[0], arguments[1], arguments[2], reason.has_timeout}, reason.file_name,
+        arguments[0], reason.serves_requests);
     return schedule_note_id(text, id);
 }
 

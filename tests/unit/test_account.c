@@ -508,6 +508,24 @@ static void test_a_lock_passes_from_holder_to_holder(void **state G_GNUC_UNUSED)
     assert_holder("update", 25);
 }
 
+static void test_a_timed_wait_that_is_often_signalled_is_no_sleep(void **state G_GNUC_UNUSED)
+{
+    struct reason timed = CONDVAR;
+    timed.has_timeout = true;
+    uint32_t first = begin_pool(2, 2, 100);
+    for (uint32_t turn = 0; turn < 10; turn++) {
+        uint32_t runner = first + turn % 2;
+        uint32_t waiter = first + 1 - turn % 2;
+        runs(runner, turn * 10 + 10, "interpret");
+        waits(waiter, turn * 10 + 9, timed, 0);
+        waits(waiter, turn * 10 + 10, timed, runner);
+    }
+    schedule_end();
+    ASK("causes");
+    assert_near(ms_of(row_with(COLUMN_CAUSE, "sleep"), COLUMN_SECONDS), 0);
+    assert_near(ms_of(row_with(COLUMN_CAUSE, "imbalance"), COLUMN_SECONDS), 100);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -542,6 +560,7 @@ int main(void)
         SKETCH_TEST(test_the_holder_is_what_the_waker_ran_during_the_wait),
         SKETCH_TEST(test_a_holder_that_blocks_is_found_where_it_blocks),
         SKETCH_TEST(test_a_lock_passes_from_holder_to_holder),
+        SKETCH_TEST(test_a_timed_wait_that_is_often_signalled_is_no_sleep),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
