@@ -78,7 +78,7 @@ static void describe_wait(struct finding *finding, const struct profile *profile
                              awaited->tid);
     else
         finding_add_evidence(finding, "waits", site, "%s, for %s, held by %s (%u)", who,
-                             wait->object->name, awaited->name, awaited->tid);
+                             wait->object->label, awaited->name, awaited->tid);
     if (!finding->object && wait->object->is_lock) {
         finding->object = wait->object->label;
         finding->frame = site;
@@ -104,7 +104,7 @@ static void add_finding(const struct account *account, const GPtrArray *threads,
                       edges ? profile_thread(profile, edges[thread->id]) : NULL);
         if (edges)
             g_string_append_printf(title, "%s -> %s -> ", thread->name,
-                                   wait->kind == WAIT_JOIN ? "join" : wait->object->name);
+                                   wait->kind == WAIT_JOIN ? "join" : wait->object->label);
     }
     if (edges)
         g_string_append_printf(title, "%s%s.", threads->len > THREADS_SHOWN ? "... -> " : "",

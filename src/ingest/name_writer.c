@@ -5,12 +5,15 @@
 #include "base/cleanup.h"
 #include "base/pair_map.h"
 #include "ingest/file_time.h"
+#include "runtimes/sync.h"
 
 enum {
     /* Above the largest interpreter loops, which take about 100 KiB. */
     FUNCTION_CODE_LIMIT = 512 << 10,
     /* Above SQLite's amalgamation, which takes 9 MiB. */
     SOURCE_SIZE_LIMIT = 16 << 20,
+    /* In glibc, the standard streams lie some 10 KiB before their locks. */
+    STREAM_LOCK_REACH = 64 << 10,
 };
 
 struct module_file {
@@ -272,6 +275,32 @@ static struct data_name name_through_frames(struct name_writer *names,
     return best;
 }
 
+/* glibc exports its standard streams but not their locks, which the streams point at. */
+static struct data_name name_stream_lock(struct symbolizer *symbolizer, uint64_t lock)
+{
+    for (uint64_t back = sizeof lock; back <= MIN(lock, STREAM_LOCK_REACH); back += sizeof lock) {
+        const uint8_t *word = symbolizer_code(symbolizer, lock - back, sizeof lock);
+        if (!word || memcmp(word, &lock, sizeof lock) != 0)
+            continue;
+        struct data_name name = symbolizer_name_global(symbolizer, lock - back, 0, false);
+        const char *stream = NULL;
+        if (name.text && sync_kind_of_symbol(name.text, &stream) == WAIT_STDIO)
+            return name;
+        data_name_deinit(&name);
+    }
+    return (struct data_name){0};
+}
+
+static struct data_name name_global(struct symbolizer *symbolizer,
+                                    const struct data_request *request)
+{
+    struct data_name name = symbolizer_name_global(symbolizer, request->file_address,
+                                                   request->user_address, request->reads_types);
+    return name.kind != DATA_UNNAMED || request->reads_types
+               ? name
+               : name_stream_lock(symbolizer, request->file_address);
+}
+
 _Static_assert((int)DATA_POINTER == NAME_POINTER && (int)DATA_LOCAL == NAME_LOCAL &&
                    (int)DATA_FIELD == NAME_FIELD && (int)DATA_SYMBOL == NAME_SYMBOL &&
                    (int)DATA_GLOBAL == NAME_GLOBAL,
@@ -284,8 +313,7 @@ void name_writer_name_data(struct name_writer *names, const struct data_request 
     if (request->frames)
         name = name_through_frames(names, request);
     else if (file)
-        name = symbolizer_name_global(file->symbolizer, request->file_address,
-                                      request->user_address, request->reads_types);
+        name = name_global(file->symbolizer, request);
     struct data_name_record row = {request->time_ns, request->process, request->address,
                                    request->module,  name.kind,        name.text,
                                    name.type,        name.offset};

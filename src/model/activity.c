@@ -79,8 +79,8 @@ static enum wait_kind classify(struct sorter *sorter, struct sample *sample)
     bool at_lock = pair_map_get(&sorter->waited_words, process_of(sorter->profile, sample->usage),
                                 sample->address) != 0;
     bool synchronises = stack.in_primitive || at_lock || sample->flags & EVENT_IN_FUTEX;
-    bool spins =
-        sample->flags & (EVENT_POLLING | EVENT_YIELDED) || stack.yields || stack.in_spin_lock;
+    sample->polls = sample->flags & (EVENT_POLLING | EVENT_YIELDED) || stack.yields;
+    bool spins = sample->polls || stack.in_spin_lock;
     /* A runtime also calls malloc and memcpy, which are work. */
     bool in_runtime = stack.runtime && (synchronises || spins || stack.kind == WAIT_OTHER);
     spins |= in_runtime && !sample->in_kernel &&

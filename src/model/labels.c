@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #define GUARD_PREFIX "guard variable for "
+/* The C++ library keeps the words of barriers and atomics in a table of its own. */
+#define LIBRARY_PREFIX "std::__"
 
 enum {
     /* Up to here, an offset from a symbol is inside the object that the symbol is. */
@@ -26,22 +28,35 @@ const char *label_activity(const struct profile *profile, const struct wait *wai
 
 static const char *noun_of(const struct object *object)
 {
-    if (object->is_spin_lock)
+    if (object->is_critical_section)
+        return "critical section";
+    if (object->is_spin_lock && !object->wait_count)
         return "spin lock";
     return object->kind == WAIT_OTHER ? "flag" : wait_kind_infos[object->kind].noun;
 }
 
 static char *at_site(const char *what, const struct wait *wait)
 {
-    return wait->lock_site ? g_strdup_printf("%s in %s", what, wait->lock_site->function->plain)
-                           : g_strdup(what);
+    if (!wait->lock_site)
+        return g_strdup(what);
+    const struct function *function = wait->lock_site->function;
+    bool is_librarys = !function->has_symbol && function->module->origin > ORIGIN_KERNEL &&
+                       function->module->origin < ORIGIN_USER;
+    return g_strdup_printf("%s in %s", what,
+                           is_librarys ? function->module->name : function->plain);
+}
+
+static bool has_variable(const struct object *object)
+{
+    const struct data_name_record *name = object->data_name;
+    return name && *name->name && !g_str_has_prefix(name->name, LIBRARY_PREFIX);
 }
 
 /* NULL when the program has no name for it. */
 static char *variable_of(const struct object *object)
 {
     const struct data_name_record *name = object->data_name;
-    if (!name || !*name->name)
+    if (!has_variable(object))
         return NULL;
     if (g_str_has_prefix(name->name, GUARD_PREFIX))
         return g_strdup(name->name + strlen(GUARD_PREFIX));
@@ -111,7 +126,7 @@ static char *name_object(const struct profile *profile, const struct object *obj
         return g_strdup("the kernel's mmap lock");
     if (object->kind == WAIT_JOIN && awaited)
         return g_strdup_printf("thread %s", awaited->pool->label);
-    if (object->address)
+    if (object->address || (wait->sample && object->kind != WAIT_KERNEL_LOCK))
         return name_word(object, phrase);
     if (wait_is_on_file(profile, wait))
         return name_file(profile, object, phrase);
@@ -141,7 +156,7 @@ static void describe(struct profile *profile, struct object *object)
     g_autofree char *family =
         wait_is_on_file(profile, object->example)
             ? at_site(label_activity(profile, object->example), object->example)
-            : without_indexes(name);
+            : without_indexes(object->kind == WAIT_ALLOCATOR ? noun_of(object) : name);
     object->family = code_intern(code, family);
 }
 
@@ -151,7 +166,7 @@ static const char *distinguish(struct profile *profile, const struct object *obj
     const struct wait *wait = object->example;
     uint32_t pid = profile_usage(profile, wait->usage)->thread->pid;
     struct code *code = &profile->code;
-    bool is_global = object->data_name && object->data_name->source >= NAME_SYMBOL;
+    bool is_global = has_variable(object) && object->data_name->source >= NAME_SYMBOL;
     if (level == 1 && object->address && !is_global)
         return code_intern_printf(code, "%s (0x%" PRIx64 ")", object->name, object->address);
     if (level == 1 && wait_is_on_file(profile, wait) &&
@@ -168,9 +183,7 @@ void labels_assign(struct profile *profile)
     for (uint32_t id = 1; id <= profile->objects->len; id++) {
         struct object *object = profile_object(profile, id);
         describe(profile, object);
-        bool has_only_address = object->address &&
-                                !(object->data_name && *object->data_name->name) &&
-                                !is_hidden(object);
+        bool has_only_address = object->address && !has_variable(object) && !is_hidden(object);
         object->label = has_only_address ? distinguish(profile, object, 1) : object->name;
     }
     for (int level = 1; level <= 3; level++) {

@@ -64,25 +64,39 @@ struct custom {
     uint32_t traits;
     uint32_t first_thread;
     uint64_t sample_count;
+    uint64_t spin_ns;
+    uint64_t handling_ns;
+    uint64_t poll_count; /* of samples in a loop that polls or yields, so that it was held */
+    bool in_runtime;
     bool has_two_threads;
     bool has_waiter_that_wakes;
-    bool is_polled_lock;
 };
 
 /* A semaphore or a raw futex is a lock if the threads that wait on it are also those that wake it,
- * always at the same value. */
+ * always at the same value. A parallel runtime's idle threads sleep in just that way. */
 static void judge(struct object *object, const struct custom *custom)
 {
-    bool is_hand_made = object->kind == WAIT_FUTEX || object->kind == WAIT_SEMAPHORE;
+    bool is_hand_made =
+        (object->kind == WAIT_FUTEX || object->kind == WAIT_SEMAPHORE) && !custom->in_runtime;
     bool takes_turns = custom->has_waiter_that_wakes && custom->has_two_threads &&
                        futex_expects_one_value(custom->traits);
     object->is_lock = wait_kind_infos[object->kind].is_lock ||
                       (is_hand_made && (takes_turns || futex_is_lock_protocol(custom->traits)));
     object->is_spin_lock =
-        object->kind == WAIT_MUTEX && custom->is_polled_lock && !object->wait_count;
+        object->kind == WAIT_MUTEX && custom->spin_ns > MAX(object->wait_ns, custom->handling_ns);
+    bool is_one_lock = object->address || object->is_critical_section;
+    bool was_held = object->wait_count || custom->poll_count >= CONTENTION_EVIDENCE ||
+                    object->kind == WAIT_KERNEL_LOCK;
     object->is_contended = object->wait_count + custom->sample_count >= CONTENTION_EVIDENCE &&
-                           (object->wait_count || (custom->has_two_threads && object->address) ||
-                            object->kind == WAIT_KERNEL_LOCK);
+                           (was_held || (custom->has_two_threads && is_one_lock));
+}
+
+static void add_sample(struct custom *custom, const struct sample *sample)
+{
+    custom->sample_count += sample->count;
+    custom->poll_count += sample->polls ? sample->count : 0;
+    *(sample->activity == ACTIVITY_SPIN ? &custom->spin_ns : &custom->handling_ns) +=
+        sample->cpu_ns;
 }
 
 static void study_use(const struct profile *profile)
@@ -99,11 +113,13 @@ static void study_use(const struct profile *profile)
         uint32_t thread = profile_usage(profile, wait->usage)->thread->id;
         struct custom *custom = &customs[id];
         wait->kind = wait->object->kind;
+        wait->object->is_critical_section |= wait->in_critical;
         custom->traits |= wait->traits;
         custom->first_thread = custom->first_thread ?: thread;
         custom->has_two_threads |= thread != custom->first_thread;
-        custom->sample_count += sample ? sample->count : 0;
-        custom->is_polled_lock |= sample && sample->activity == ACTIVITY_SPIN;
+        custom->in_runtime |= wait->in_runtime;
+        if (sample)
+            add_sample(custom, sample);
         if (wait->count)
             pair_map_set(&waiters, id, thread, true);
         ballot_vote(&examples, id, wait->lock_site ? wait->lock_site->function->id + 1 : 0,

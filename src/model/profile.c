@@ -6,6 +6,7 @@
 #include "model/objects.h"
 #include "model/pools.h"
 #include "model/stacks.h"
+#include "model/static_libc.h"
 #include "model/tally.h"
 #include "model/weights.h"
 
@@ -177,6 +178,7 @@ struct profile *profile_load(const char *path, const struct profile_options *opt
     pools_assign(profile);
     weights_scale(profile, options->likeness);
     profile->cpus = cpus_count(profile);
+    static_libc_mark(profile);
     activity_assign(profile);
     objects_assign(profile);
     return profile;

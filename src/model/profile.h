@@ -103,6 +103,7 @@ struct sample {
     uint64_t last_ns;
 
     enum activity activity;
+    bool polls;                       /* or yields: other spin may be the taking of a free lock */
     const struct object *synced_file; /* that the kernel is writing out for it, or NULL */
     bool in_runtime;                  /* a parallel one, whose threads wait for one another */
     uint32_t wait; /* the index, plus one, of the wait that has the object it is spent on */
@@ -139,7 +140,8 @@ struct object {
     const struct wait *example;    /* from its costliest function */
     const struct wait *usual_wake; /* ended by its commonest waker; NULL if no thread woke it */
     bool is_lock;
-    bool is_spin_lock;
+    bool is_spin_lock; /* its waiters spin for longer than they sleep */
+    bool is_critical_section;
     bool is_contended; /* so the CPU time that it takes is more than the price of an idle lock */
 };
 
@@ -169,6 +171,9 @@ struct wait {
 
     enum wait_kind kind;
     enum wait_kind named_kind; /* what the functions on its stack suggest */
+    bool is_rusts;             /* by those functions too */
+    bool in_runtime;           /* a parallel one */
+    bool in_critical;          /* an OpenMP critical section's lock */
     enum kernel_lock kernel_lock;
     uint32_t traits;  /* enum futex_trait, of all the waits from its stack */
     uint64_t address; /* of its word, or 0 */

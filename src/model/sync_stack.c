@@ -11,20 +11,25 @@ static struct sync_function describe(struct sync_reader *reader, const char *nam
     uint64_t known = pair_map_get(&reader->functions, (uintptr_t)name, 0);
     if (!known) {
         struct sync_function function = sync_describe(name);
-        known = 1 << 16 | function.role << 8 | function.kind;
+        known = 1 << 17 | function.is_rusts << 16 | function.role << 8 | function.kind;
         pair_map_set(&reader->functions, (uintptr_t)name, 0, known);
     }
-    return (struct sync_function){known >> 8 & 0xff, known & 0xff};
+    return (struct sync_function){known >> 8 & 0xff, known & 0xff, known >> 16 & 1};
 }
 
 /* Functions come innermost first. An outer one says what a plain primitive was used for: the mutex
- * inside dl_iterate_phdr is the loader's lock. The malloc inside fputs is still the allocator. */
+ * inside dl_iterate_phdr is the loader's lock. The malloc inside fputs is still the allocator, and
+ * the mutex that a condition variable takes again is still a mutex. */
 static void add_function(struct sync_stack *result, struct sync_function function)
 {
-    result->in_primitive |= function.role == SYNC_PRIMITIVE || function.role == SYNC_SPIN_LOCK;
+    result->in_primitive |= function.role == SYNC_PRIMITIVE || function.role == SYNC_SPIN_LOCK ||
+                            function.role == SYNC_CRITICAL;
+    result->in_critical |= function.role == SYNC_CRITICAL;
     result->in_spin_lock |= function.role == SYNC_SPIN_LOCK;
     result->yields |= function.role == SYNC_YIELD;
-    bool is_plain = result->kind == WAIT_OTHER || result->kind == WAIT_MUTEX;
+    result->is_rusts |= function.is_rusts;
+    bool is_plain =
+        result->kind == WAIT_OTHER || (result->kind == WAIT_MUTEX && function.kind != WAIT_CONDVAR);
     if (function.kind != WAIT_OTHER &&
         (is_plain || (result->kind == WAIT_CONDVAR && function.kind == WAIT_BARRIER)))
         result->kind = function.kind;

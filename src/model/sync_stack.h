@@ -9,7 +9,9 @@ struct sync_stack {
     enum wait_kind kind; /* that a wait here is of; WAIT_OTHER when the names do not say */
     bool in_primitive;
     bool in_spin_lock;
+    bool in_critical;
     bool yields;
+    bool is_rusts;
     const struct module *runtime; /* the parallel runtime that it is in, or NULL */
 };
 

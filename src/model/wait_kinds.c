@@ -11,20 +11,27 @@ static void classify(const struct profile *profile, struct sync_reader *reader, 
     wait->lock_site = stack_lock_site(&profile->code, wait->stack);
     wait->reason = path.count ? path.functions[0] : NULL;
     wait->kernel_lock = linux_kernel_lock(path);
-    if (wait->sample)
-        return;
     const struct call *call = profile_call(profile, wait->call);
-    wait->kind = wait->flags & EVENT_STOPPED ? WAIT_OTHER
-                 : call->only_sleeps         ? WAIT_SLEEP
-                                             : linux_wait_kind(call->name, call->file_type, path);
-    if (wait->kind == WAIT_FUTEX)
-        wait->named_kind = sync_read_stack(reader, wait->stack).kind;
+    if (!wait->sample)
+        wait->kind = wait->flags & EVENT_STOPPED ? WAIT_OTHER
+                     : call->only_sleeps         ? WAIT_SLEEP
+                                         : linux_wait_kind(call->name, call->file_type, path);
+    if (wait->kind != WAIT_FUTEX && !wait->sample)
+        return;
+    struct sync_stack stack = sync_read_stack(reader, wait->stack);
+    wait->named_kind = stack.kind;
+    wait->is_rusts = stack.is_rusts;
+    wait->in_runtime = stack.runtime != NULL;
+    wait->in_critical = stack.in_critical;
 }
 
 static void copy_class(struct wait *wait, const struct wait *example)
 {
     wait->kind = example->kind;
     wait->named_kind = example->named_kind;
+    wait->is_rusts = example->is_rusts;
+    wait->in_runtime = example->in_runtime;
+    wait->in_critical = example->in_critical;
     wait->site = example->site;
     wait->lock_site = example->lock_site;
     wait->reason = example->reason;
@@ -45,8 +52,9 @@ static void refine_futexes(const struct profile *profile)
         struct wait *wait = profile_wait(profile, i);
         if (!is_futex_call(profile, wait))
             continue;
-        wait->traits =
-            profile_call(profile, wait->call)->traits | (wait->owner ? FUTEX_HAS_OWNER : 0);
+        wait->traits = profile_call(profile, wait->call)->traits |
+                       (wait->owner ? FUTEX_HAS_OWNER : 0) |
+                       (wait->is_rusts ? FUTEX_NAMED_RUST : 0);
         traits[wait->stack] |= wait->traits;
     }
     for (uint32_t i = 0; i < profile->waits->len; i++) {

@@ -99,6 +99,42 @@ static const struct data_name_record *find_name(const struct finder *finder,
     return best;
 }
 
+/* A sample may be at any word of its object, so it goes by one that was waited on. */
+static uint64_t sampled_word(const struct pair_map *waited_kinds, uint32_t process,
+                             const struct wait *wait)
+{
+    struct word_reach reach = futex_reach(wait->kind);
+    for (uint64_t word = wait->address - reach.after; word <= wait->address + reach.before;
+         word += sizeof(uint32_t)) {
+        if (pair_map_get(waited_kinds, process, word) == wait->kind)
+            return word;
+    }
+    return futex_main_word(wait->kind, 0, wait->address);
+}
+
+static void find_main_words(GArray *uses)
+{
+    struct pair_map waited_kinds = {0};
+    for (uint32_t i = 0; i < uses->len; i++) {
+        struct use *use = &g_array_index(uses, struct use, i);
+        if (use->wait->sample)
+            continue;
+        use->word = futex_main_word(use->wait->kind, use->wait->traits, use->wait->address);
+        pair_map_set(&waited_kinds, use->process, use->word, use->wait->kind);
+    }
+    for (uint32_t i = 0; i < uses->len; i++) {
+        struct use *use = &g_array_index(uses, struct use, i);
+        /* Without names, only the readers of a read-write lock give it away. */
+        uint64_t previous = use->word - sizeof(uint32_t);
+        if (use->wait->sample)
+            use->word = sampled_word(&waited_kinds, use->process, use->wait);
+        else if (use->wait->kind == WAIT_FUTEX &&
+                 pair_map_get(&waited_kinds, use->process, previous) == WAIT_RWLOCK)
+            use->word = previous;
+    }
+    pair_map_deinit(&waited_kinds);
+}
+
 /* A word is shared if a thread of another process woke it, or may have: it is not private. */
 static GArray *list_uses(const struct profile *profile)
 {
@@ -113,12 +149,12 @@ static GArray *list_uses(const struct profile *profile)
     for (uint32_t i = 0; i < profile->waits->len; i++) {
         struct wait *wait = profile_wait(profile, i);
         bool is_shared = pair_map_get(&shared, wait->address, 0);
-        struct use use = {is_shared ? 0 : process_of(profile, wait),
-                          futex_main_word(wait->kind, wait->traits, wait->address), wait};
+        struct use use = {is_shared ? 0 : process_of(profile, wait), .wait = wait};
         if (wait->address && wait->kind != WAIT_JOIN)
             g_array_append_val(uses, use);
     }
     pair_map_deinit(&shared);
+    find_main_words(uses);
     g_array_sort(uses, compare_uses);
     return uses;
 }
@@ -245,6 +281,7 @@ static void settle_kind(struct object *object)
     if (name && kind == WAIT_OTHER && is_vague(object->kind))
         kind = sync_kind_of_type(name->type);
     object->kind = kind != WAIT_OTHER ? kind : object->kind;
+    object->detail = object->detail ?: futex_detail(object->kind, object->address);
 }
 
 void words_assign(struct profile *profile)

@@ -1,6 +1,7 @@
 #include "runtimes/futex.h"
 
 #include <linux/futex.h>
+#include <stddef.h>
 
 enum {
     /* glibc's arenas but the first start on a multiple of this, and have their lock just after. */
@@ -58,6 +59,11 @@ static bool is_rusts(uint32_t traits)
            FUTEX_USES_BITSET;
 }
 
+static bool is_in_arena(uint64_t address)
+{
+    return address % ARENA_ALIGNMENT == ARENA_LOCK_OFFSET;
+}
+
 static enum wait_kind kind_without_names(uint32_t traits, uint64_t address)
 {
     if (traits & FUTEX_INHERITS_PRIORITY)
@@ -67,7 +73,7 @@ static enum wait_kind kind_without_names(uint32_t traits, uint64_t address)
         return WAIT_JOIN;
     if (traits & FUTEX_HAS_OWNER)
         return traits & FUTEX_USES_BITSET ? WAIT_RWLOCK : WAIT_MUTEX;
-    if (futex_is_lock_protocol(traits) && address % ARENA_ALIGNMENT == ARENA_LOCK_OFFSET)
+    if (futex_is_lock_protocol(traits) && is_in_arena(address))
         return WAIT_ALLOCATOR;
     if (is_rusts(traits) && futex_is_lock_protocol(traits))
         return WAIT_MUTEX;
@@ -84,11 +90,43 @@ enum wait_kind futex_kind(enum wait_kind named, uint32_t traits, uint64_t addres
     return named != WAIT_OTHER ? named : kind_without_names(traits, address);
 }
 
+/* A reader expects the lock's state, and a writer a count of wakes in the word after it. */
+static uint64_t rust_main_word(enum wait_kind kind, uint32_t traits, uint64_t address)
+{
+    bool reads = traits & (FUTEX_EXPECTS_RWLOCK | FUTEX_EXPECTS_NEGATIVE | FUTEX_EXPECTS_ALL_ONES);
+    return kind == WAIT_RWLOCK && !reads ? address - sizeof(uint32_t) : address;
+}
+
+/* This is how glibc waits on a condition variable or on a semaphore, which has only one word. */
+static bool may_be_condvar(uint32_t traits)
+{
+    return has_all(traits, FUTEX_USES_BITSET | FUTEX_USES_REALTIME) &&
+           (traits & FUTEX_EXPECTS_ANY) == FUTEX_EXPECTS_0;
+}
+
 uint64_t futex_main_word(enum wait_kind kind, uint32_t traits, uint64_t address)
 {
-    bool is_glibcs = !is_rusts(traits) || (traits & FUTEX_EXPECTS_ANY) == FUTEX_EXPECTS_0;
+    if (traits & (FUTEX_NAMED_RUST | FUTEX_EXPECTS_RWLOCK) && is_rusts(traits))
+        return rust_main_word(kind, traits, address);
     if (kind == WAIT_CONDVAR && !(traits & FUTEX_USES_BITSET) && traits & FUTEX_EXPECTS_ANY)
         address += traits & FUTEX_EXPECTS_ODD ? CONDVAR_COUNTS_DISTANCE : CONDVAR_LOCK_DISTANCE;
-    bool has_two_words = kind == WAIT_CONDVAR || kind == WAIT_RWLOCK || kind == WAIT_BARRIER;
-    return has_two_words && is_glibcs ? address & ~UINT64_C(7) : address;
+    bool has_two_words = kind == WAIT_CONDVAR || kind == WAIT_RWLOCK || kind == WAIT_BARRIER ||
+                         (kind == WAIT_FUTEX && may_be_condvar(traits));
+    return has_two_words ? address & ~UINT64_C(7) : address;
+}
+
+struct word_reach futex_reach(enum wait_kind kind)
+{
+    /* In glibc's layouts, which cover Rust's. */
+    static const struct word_reach reaches[WAIT_KIND_LIMIT] = {
+        [WAIT_CONDVAR] = {40, 4},
+        [WAIT_RWLOCK] = {8, 4},
+        [WAIT_BARRIER] = {0, 16},
+    };
+    return reaches[kind];
+}
+
+const char *futex_detail(enum wait_kind kind, uint64_t address)
+{
+    return kind == WAIT_ALLOCATOR && is_in_arena(address) ? "a thread's arena" : NULL;
 }

@@ -24,7 +24,8 @@ enum futex_trait {
     FUTEX_INHERITS_PRIORITY = 1 << 11,
     FUTEX_HAS_TIMEOUT = 1 << 12,
     FUTEX_EXPECTS_ODD = 1 << 13,
-    FUTEX_HAS_OWNER = 1 << 14, /* a thread's id was where glibc keeps one */
+    FUTEX_HAS_OWNER = 1 << 14,  /* a thread's id was where glibc keeps one */
+    FUTEX_NAMED_RUST = 1 << 15, /* by the functions on its stack */
 };
 
 /* `arguments` are the call's first four. */
@@ -35,6 +36,16 @@ enum wait_kind futex_kind(enum wait_kind named, uint32_t traits, uint64_t addres
 
 /* One address for all the words of an object. */
 uint64_t futex_main_word(enum wait_kind kind, uint32_t traits, uint64_t address);
+
+/* How far before and after an object's main word the others lie that its functions write. */
+struct word_reach {
+    uint32_t before;
+    uint32_t after;
+};
+struct word_reach futex_reach(enum wait_kind kind);
+
+/* What a library's lock guards, where its address says so; otherwise NULL. */
+const char *futex_detail(enum wait_kind kind, uint64_t address);
 
 /* Whether waits with these traits are those of the usual hand-made lock: 2 means "contended". */
 bool futex_is_lock_protocol(uint32_t traits);

@@ -41,13 +41,8 @@ static const char *const runtime_functions[] = {
 };
 
 static const char *const system_files[] = {
-    "/usr/include/*",
-    "/usr/lib/gcc/*",
-    "/usr/lib/llvm*",
-    "/usr/lib/clang/*",
-    "/rustc/*",
-    "/rust/deps/*",
-    NULL,
+    "/usr/include/*", "/usr/lib/gcc/*", "/usr/lib/llvm*",   "/usr/lib/clang/*",
+    "/rustc/*",       "/rust/deps/*",   "/usr/src/rustc-*", NULL,
 };
 
 /* Wherever a toolchain is installed, these are part of its paths. */

@@ -80,19 +80,20 @@ static const struct {
     {"std::*_semaphore*::*acquire*", {SYNC_PRIMITIVE, WAIT_SEMAPHORE}},
 
     /* Rust */
-    {"*std::sys::*::Mutex*", {SYNC_PRIMITIVE, WAIT_MUTEX}},
-    {"*std::sys::*::RwLock*", {SYNC_PRIMITIVE, WAIT_RWLOCK}},
-    {"*std::sys::*::Condvar*", {SYNC_PRIMITIVE, WAIT_CONDVAR}},
+    {"*std::sys::*::Mutex*", {SYNC_PRIMITIVE, WAIT_MUTEX, true}},
+    {"*std::sys::*::RwLock*", {SYNC_PRIMITIVE, WAIT_RWLOCK, true}},
+    {"*std::sys::*::Condvar*", {SYNC_PRIMITIVE, WAIT_CONDVAR, true}},
     {"*std::sys::*::Once*", {SYNC_HIDER, WAIT_ONCE}},
-    {"*std::sync::barrier::Barrier*", {SYNC_PRIMITIVE, WAIT_BARRIER}},
+    {"*std::sync::once::Once*", {SYNC_HIDER, WAIT_ONCE}},
+    {"*std::sync::barrier::Barrier*", {SYNC_PRIMITIVE, WAIT_BARRIER, true}},
     {"*std::sync::mpmc::utils::Backoff*", {SYNC_YIELD, WAIT_OTHER}},
 
     /* OpenMP */
-    {"GOMP_critical_*", {SYNC_PRIMITIVE, WAIT_MUTEX}},
+    {"GOMP_critical_*", {SYNC_CRITICAL, WAIT_MUTEX}},
     {"GOMP_atomic_*", {SYNC_PRIMITIVE, WAIT_MUTEX}},
     {"gomp_mutex_*", {SYNC_PRIMITIVE, WAIT_MUTEX}},
     {"omp_*set_*lock", {SYNC_PRIMITIVE, WAIT_MUTEX}},
-    {"kmpc_*critical*", {SYNC_PRIMITIVE, WAIT_MUTEX}},
+    {"kmpc_*critical*", {SYNC_CRITICAL, WAIT_MUTEX}},
     {"GOMP_barrier*", {SYNC_PRIMITIVE, WAIT_BARRIER}},
     {"GOMP_loop_end", {SYNC_PRIMITIVE, WAIT_BARRIER}},
     {"gomp_*barrier_wait*", {SYNC_PRIMITIVE, WAIT_BARRIER}},
@@ -126,6 +127,9 @@ static const struct kind_rule symbols[] = {
     {"IO_stdfile_0_lock", WAIT_STDIO, "stdin"},
     {"IO_stdfile_1_lock", WAIT_STDIO, "stdout"},
     {"IO_stdfile_2_lock", WAIT_STDIO, "stderr"},
+    {"IO_2_1_stdin_", WAIT_STDIO, "stdin"},
+    {"IO_2_1_stdout_", WAIT_STDIO, "stdout"},
+    {"IO_2_1_stderr_", WAIT_STDIO, "stderr"},
     {NULL},
 };
 

@@ -8,6 +8,7 @@ enum sync_role {
     SYNC_NONE,
     SYNC_PRIMITIVE, /* does nothing but synchronise */
     SYNC_SPIN_LOCK,
+    SYNC_CRITICAL, /* takes a lock that is the same for every call from one place */
     SYNC_YIELD,
     SYNC_HIDER, /* does work of its own, under a lock that its caller never sees */
 };
@@ -15,6 +16,7 @@ enum sync_role {
 struct sync_function {
     enum sync_role role;
     enum wait_kind kind; /* of a wait inside it; WAIT_OTHER when it does not say */
+    bool is_rusts;       /* so its words are not laid out as glibc's */
 };
 
 /* `name` is that of a function that is not the user's. */
