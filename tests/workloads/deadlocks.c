@@ -1,0 +1,124 @@
+/* Gets stuck in the way that its argument names, or only seems to. It prints a line once it has
+ * been like that for a while. */
+#include "blocking.h"
+
+static pthread_mutex_t accounts = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t journal = PTHREAD_MUTEX_INITIALIZER;
+static pthread_rwlock_t table = PTHREAD_RWLOCK_INITIALIZER;
+static pthread_cond_t has_work = PTHREAD_COND_INITIALIZER;
+
+FRAME static void audit(void *unused)
+{
+    pthread_mutex_lock(&journal);
+    pthread_mutex_lock(&accounts);
+    pthread_mutex_unlock(&accounts);
+    pthread_mutex_unlock(&journal);
+}
+
+FRAME static void rewrite(void *unused)
+{
+    pthread_rwlock_wrlock(&table);
+    pthread_mutex_lock(&accounts);
+}
+
+FRAME static void await_work(void *unused)
+{
+    pthread_mutex_lock(&journal);
+    pthread_cond_wait(&has_work, &journal);
+}
+
+FRAME static void cross(void)
+{
+    start_blocked(audit, NULL);
+    announce_stuck();
+    pthread_mutex_lock(&journal);
+}
+
+FRAME static void cross_rwlock(void)
+{
+    start_blocked(rewrite, NULL);
+    announce_stuck();
+    pthread_rwlock_rdlock(&table);
+}
+
+FRAME static void join_waiter(void)
+{
+    pthread_t waiter = start_blocked(audit, NULL);
+    announce_stuck();
+    pthread_join(waiter, NULL);
+}
+
+FRAME static void relock(void)
+{
+    announce_stuck();
+    pthread_mutex_lock(&accounts);
+}
+
+/* A cycle, while the rest of the program goes on. */
+static void *cross_aside(void *unused)
+{
+    pthread_mutex_lock(&accounts);
+    cross();
+    return NULL;
+}
+
+static void cross_in_part(void)
+{
+    pthread_mutex_unlock(&accounts);
+    start_thread(cross_aside, NULL);
+    for (;;)
+        sleep_s(0.01);
+}
+
+static void hold_for_long(void)
+{
+    pthread_t waiter = start_blocked(audit, NULL);
+    sleep_s(STUCK_S);
+    pthread_mutex_unlock(&accounts);
+    join(waiter);
+    announce_stuck();
+    pause();
+}
+
+static void idle(void)
+{
+    for (int i = 0; i < 3; i++)
+        start_blocked(await_work, NULL);
+    announce_stuck();
+    await_work(NULL);
+}
+
+static void hold_asleep(void)
+{
+    start_blocked(audit, NULL);
+    announce_stuck();
+    sleep_s(1000);
+}
+
+/* A cycle that a timeout will break. */
+static void hold_until_timeout(void)
+{
+    start_blocked(audit, NULL);
+    announce_stuck();
+    pthread_mutex_timedlock(&journal, &(struct timespec){time(NULL) + 1000});
+}
+
+static const struct {
+    const char *name;
+    void (*routine)(void);
+} ways[] = {
+    {"cross", cross}, {"rwlock", cross_rwlock}, {"join", join_waiter},
+    {"self", relock}, {"part", cross_in_part},  {"finite", hold_for_long},
+    {"idle", idle},   {"asleep", hold_asleep},  {"timeout", hold_until_timeout},
+};
+
+int main(int argc, char **argv)
+{
+    name_thread("teller");
+    pthread_mutex_lock(&accounts);
+    for (size_t i = 0; i < sizeof ways / sizeof *ways; i++) {
+        if (strcmp(argv[1], ways[i].name) == 0)
+            ways[i].routine();
+    }
+    return 1;
+}
