@@ -73,7 +73,8 @@ def test_locks_in_malloc_and_the_kernel_are_said_in_words(words, name):
 
     main, other = waited("wait_main_arena", "allocator"), waited("wait_other_arena", "allocator")
     has_symbols = name in ("static", "libc-symbols")
-    assert main["object"] == "malloc's lock" + (" on the main arena" if has_symbols else "")
+    detail = " on the main arena" if has_symbols else ""
+    assert main["object"].split(" (0x")[0] == "malloc's lock" + detail
     assert other["object"].startswith("malloc's lock on a thread's arena")
     assert "realloc" in source_line(main) and "realloc" in source_line(other)
     memory_map = waited("wait_memory_map", "kernel_lock")
@@ -237,10 +238,10 @@ def test_the_holder_is_named_with_what_it_did(holding, mode, callee):
 
 
 def test_a_finding_says_what_the_holder_did(holding):
-    finding = only(holding("sleep").rows("findings"), kind="lock")
-    assert (finding["object"], finding["function"]) == ("cache.lock", "cache_get")
+    finding = only(holding("turns").rows("findings"), kind="lock")
+    assert (finding["object"], finding["function"]) == ("cache.lock", "cache_refresh")
     holds = evidence(finding, "holds")[0]
-    assert holds["function"] == "cache_evict"
+    assert holds["function"] == "cache_refresh"
     assert "inside back_off" in holds["remark"]
 
 

@@ -35,15 +35,22 @@ static const char *noun_of(const struct object *object)
     return object->kind == WAIT_OTHER ? "flag" : wait_kind_infos[object->kind].noun;
 }
 
+const struct module *label_library(const struct wait *wait)
+{
+    const struct function *function = wait->lock_site ? wait->lock_site->function : NULL;
+    if (!function || function->has_symbol)
+        return NULL;
+    enum origin origin = function->module->origin;
+    return origin == ORIGIN_SYSTEM || origin == ORIGIN_RUNTIME ? function->module : NULL;
+}
+
 static char *at_site(const char *what, const struct wait *wait)
 {
     if (!wait->lock_site)
         return g_strdup(what);
-    const struct function *function = wait->lock_site->function;
-    bool is_librarys = !function->has_symbol && function->module->origin > ORIGIN_KERNEL &&
-                       function->module->origin < ORIGIN_USER;
+    const struct module *library = label_library(wait);
     return g_strdup_printf("%s in %s", what,
-                           is_librarys ? function->module->name : function->plain);
+                           library ? library->name : wait->lock_site->function->plain);
 }
 
 static bool has_variable(const struct object *object)

@@ -6,5 +6,8 @@
 /* What a wait that has no object of its own is doing: "page fault", "nanosleep". It is interned. */
 const char *label_activity(const struct profile *profile, const struct wait *wait);
 
+/* The library that stands for a wait's site, if that is nameless code of the system's; or NULL. */
+const struct module *label_library(const struct wait *wait);
+
 /* Sets each object's name, label, phrase and family. No two of a kind get the same label. */
 void labels_assign(struct profile *profile);

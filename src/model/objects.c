@@ -30,8 +30,8 @@ static struct identity identify(const struct profile *profile, const struct wait
             return (struct identity){call->file_number, (uintptr_t)call->file_name};
         return (struct identity){process << 32 | call->argument, (uintptr_t)call->file_name};
     }
-    return (struct identity){wait->lock_site ? (uint64_t)(wait->lock_site->function->id + 1) << 32
-                                             : 0,
+    const void *site = wait->lock_site ? wait->lock_site->function : NULL;
+    return (struct identity){(uintptr_t)label_library(wait) ?: (uintptr_t)site,
                              (uintptr_t)label_activity(profile, wait)};
 }
 
@@ -84,11 +84,11 @@ static void judge(struct object *object, const struct custom *custom)
                       (is_hand_made && (takes_turns || futex_is_lock_protocol(custom->traits)));
     object->is_spin_lock =
         object->kind == WAIT_MUTEX && custom->spin_ns > MAX(object->wait_ns, custom->handling_ns);
-    bool is_one_lock = object->address || object->is_critical_section;
     bool was_held = object->wait_count || custom->poll_count >= CONTENTION_EVIDENCE ||
                     object->kind == WAIT_KERNEL_LOCK;
-    object->is_contended = object->wait_count + custom->sample_count >= CONTENTION_EVIDENCE &&
-                           (was_held || (custom->has_two_threads && is_one_lock));
+    object->is_contended =
+        object->wait_count + custom->sample_count >= CONTENTION_EVIDENCE &&
+        (was_held || object->is_critical_section || (custom->has_two_threads && object->address));
 }
 
 static void add_sample(struct custom *custom, const struct sample *sample)

@@ -7,6 +7,8 @@
 
 #include "workload.h"
 
+#define UNUSED __attribute__((unused))
+
 /* How long a waiter is left blocked, at the least. */
 #define HOLD_S 0.015
 /* Well over what Weft takes for stuck. */

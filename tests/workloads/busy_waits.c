@@ -99,7 +99,7 @@ static void set_done(int value)
     (value ? pthread_spin_unlock : pthread_spin_lock)(&spin_lock);
 }
 
-int main(int argc, char **argv)
+int main(int argc, char **argv UNUSED)
 {
     values[VALUE_COUNT - 1] = argc;
     pthread_spin_init(&spin_lock, PTHREAD_PROCESS_PRIVATE);

@@ -7,7 +7,7 @@ static pthread_mutex_t journal = PTHREAD_MUTEX_INITIALIZER;
 static pthread_rwlock_t table = PTHREAD_RWLOCK_INITIALIZER;
 static pthread_cond_t has_work = PTHREAD_COND_INITIALIZER;
 
-FRAME static void audit(void *unused)
+FRAME static void audit(void *unused UNUSED)
 {
     pthread_mutex_lock(&journal);
     pthread_mutex_lock(&accounts);
@@ -15,13 +15,13 @@ FRAME static void audit(void *unused)
     pthread_mutex_unlock(&journal);
 }
 
-FRAME static void rewrite(void *unused)
+FRAME static void rewrite(void *unused UNUSED)
 {
     pthread_rwlock_wrlock(&table);
     pthread_mutex_lock(&accounts);
 }
 
-FRAME static void await_work(void *unused)
+FRAME static void await_work(void *unused UNUSED)
 {
     pthread_mutex_lock(&journal);
     pthread_cond_wait(&has_work, &journal);
@@ -55,7 +55,7 @@ FRAME static void relock(void)
 }
 
 /* A cycle, while the rest of the program goes on. */
-static void *cross_aside(void *unused)
+static void *cross_aside(void *unused UNUSED)
 {
     pthread_mutex_lock(&accounts);
     cross();
@@ -100,7 +100,7 @@ static void hold_until_timeout(void)
 {
     start_blocked(audit, NULL);
     announce_stuck();
-    pthread_mutex_timedlock(&journal, &(struct timespec){time(NULL) + 1000});
+    pthread_mutex_timedlock(&journal, &(struct timespec){time(NULL) + 1000, 0});
 }
 
 static const struct {
@@ -112,7 +112,7 @@ static const struct {
     {"idle", idle},   {"asleep", hold_asleep},  {"timeout", hold_until_timeout},
 };
 
-int main(int argc, char **argv)
+int main(int argc UNUSED, char **argv)
 {
     name_thread("teller");
     pthread_mutex_lock(&accounts);

@@ -17,11 +17,13 @@ FRAME static void transfer(Account &from, Account &to, void (*between)())
     to.balance += from.balance;
 }
 
-static Account *const savings = new Account;
-static Account *const wages = new Account;
+static Account *savings;
+static Account *wages;
 
 int main()
 {
+    savings = new Account;
+    wages = new Account;
     transfer(*savings, *wages, [] {
         start_blocked([](void *) { transfer(*wages, *savings, [] {}); }, nullptr);
         announce_stuck();

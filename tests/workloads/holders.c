@@ -1,6 +1,6 @@
 /* Two threads share a mutex. With "compute", "sleep" or "read", one does that while it holds it and
  * the other waits. With "brief", both take it so briefly that they rarely sleep, and with
- * "rwlock" they do that to a read-write lock. */
+ * "rwlock" they do that to a read-write lock. With "turns", both sleep while they hold it. */
 #include "blocking.h"
 #include "scheduler.h"
 
@@ -23,7 +23,7 @@ static pthread_rwlock_t table_lock = PTHREAD_RWLOCK_INITIALIZER;
 static long meetings;
 static const char *mode;
 
-FRAME static void cache_get(void *unused)
+FRAME static void cache_get(void *unused UNUSED)
 {
     pthread_mutex_lock(&cache.lock);
     cache.hits++;
@@ -54,7 +54,7 @@ FRAME static void fetch_entries(double seconds)
     close(ends[0]);
 }
 
-static void *get_once(void *unused)
+static void *get_once(void *unused UNUSED)
 {
     name_thread("getter");
     cache_get(NULL);
@@ -96,22 +96,44 @@ static void *get_often(void *uses_table)
     return NULL;
 }
 
-int main(int argc, char **argv)
+FRAME static void *cache_refresh(void *unused UNUSED)
 {
-    mode = argv[1];
-    name_thread("evicter");
-    if (strcmp(mode, "brief") == 0 || strcmp(mode, "rwlock") == 0) {
-        void *uses_table = strcmp(mode, "rwlock") == 0 ? &table_lock : NULL;
-        pthread_t other = start_thread(get_often, uses_table);
-        get_often(uses_table);
-        join(other);
-        return 0;
+    for (int round = 0; round < ROUNDS; round++) {
+        pthread_mutex_lock(&cache.lock);
+        back_off(HOLD_S);
+        pthread_mutex_unlock(&cache.lock);
     }
+    return NULL;
+}
+
+static void run_twice(void *(*routine)(void *), void *argument)
+{
+    pthread_t other = start_thread(routine, argument);
+    routine(argument);
+    join(other);
+}
+
+static void evict_often(void)
+{
     for (int round = 0; round < ROUNDS; round++) {
         double seconds = round % LONG_ROUND_PERIOD ? 0.008 : 0.08;
         cache_evict(seconds);
-        dprintf(STDOUT_FILENO, "%s%f", round ? ", " : "{\"holds_s\": [", seconds);
+        printf("%s%f", round ? ", " : "{\"holds_s\": [", seconds);
     }
     puts("]}");
+}
+
+int main(int argc UNUSED, char **argv)
+{
+    mode = argv[1];
+    name_thread("evicter");
+    if (strcmp(mode, "brief") == 0)
+        run_twice(get_often, NULL);
+    else if (strcmp(mode, "rwlock") == 0)
+        run_twice(get_often, &table_lock);
+    else if (strcmp(mode, "turns") == 0)
+        run_twice(cache_refresh, NULL);
+    else
+        evict_often();
     return 0;
 }

@@ -1,6 +1,7 @@
 /* Two OpenMP threads. With "even" they share the work; with "barrier" one waits there for the
- * other, and with "critical" they take turns. It prints the CPU time of the work. */
-#include "workload.h"
+ * other, and with "critical" for the other to leave that section. It prints the CPU time of
+ * the work. */
+#include "blocking.h"
 
 #define ROUND_S 0.002
 
@@ -8,12 +9,15 @@ enum {
     ROUNDS = 100
 };
 
+static int arrivals;
+static int is_inside;
+
 FRAME static double work(double seconds)
 {
     return burn(seconds);
 }
 
-int main(int argc, char **argv)
+int main(int argc UNUSED, char **argv)
 {
     double work_s = 0;
 #pragma omp parallel num_threads(2) reduction(+ : work_s)
@@ -27,11 +31,17 @@ int main(int argc, char **argv)
             work_s += work(ROUND_S);
 #pragma omp barrier
         }
-    } else {
-        for (int round = 0; round < ROUNDS; round++) {
+    } else if (__atomic_fetch_add(&arrivals, 1, __ATOMIC_RELAXED) == 0) {
 #pragma omp critical
-            work_s += work(ROUND_S);
+        {
+            __atomic_store_n(&is_inside, 1, __ATOMIC_RELAXED);
+            sleep_s(ROUNDS * ROUND_S);
         }
+    } else {
+        while (!__atomic_load_n(&is_inside, __ATOMIC_RELAXED))
+            sleep_s(ROUND_S);
+#pragma omp critical
+        work_s += work(ROUND_S);
     }
     printf("{\"work_s\": %f}\n", work_s);
     return 0;

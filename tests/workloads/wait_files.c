@@ -105,7 +105,7 @@ static int connect_to(void *address, socklen_t size)
 
 static int talk_over_tcp(void)
 {
-    struct sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     int server = listen_at(&address, sizeof address);
     pthread_t waiter = start_blocked(wait_accept, &server);
     int client = connect_to(&address, sizeof address);
@@ -125,12 +125,12 @@ static void talk_over_unix_socket(void)
 
 FRAME static void wait_poll(void *fd)
 {
-    poll(&(struct pollfd){*(int *)fd, POLLIN}, 1, -1);
+    poll(&(struct pollfd){*(int *)fd, POLLIN, 0}, 1, -1);
 }
 
 FRAME static void wait_epoll(void *fd)
 {
-    struct epoll_event event = {EPOLLIN};
+    struct epoll_event event = {.events = EPOLLIN};
     int set = epoll_create1(0);
     epoll_ctl(set, EPOLL_CTL_ADD, *(int *)fd, &event);
     epoll_wait(set, &event, 1, -1);
@@ -158,15 +158,15 @@ FRAME static void hold_flock(void)
 
 FRAME static void wait_range(void *path)
 {
-    fcntl(open(path, O_RDWR), F_OFD_SETLKW, &(struct flock){F_WRLCK});
+    fcntl(open(path, O_RDWR), F_OFD_SETLKW, &(struct flock){.l_type = F_WRLCK});
 }
 
 FRAME static void hold_range(void)
 {
     int fd = open("table.db", O_RDWR | O_CREAT, 0600);
-    fcntl(fd, F_OFD_SETLKW, &(struct flock){F_WRLCK});
+    fcntl(fd, F_OFD_SETLKW, &(struct flock){.l_type = F_WRLCK});
     pthread_t waiter = start_blocked(wait_range, "table.db");
-    fcntl(fd, F_OFD_SETLKW, &(struct flock){F_UNLCK});
+    fcntl(fd, F_OFD_SETLKW, &(struct flock){.l_type = F_UNLCK});
     join(waiter);
 }
 

@@ -74,7 +74,7 @@ FRAME static void hold(pthread_mutex_t *mutex, void (*routine)(void *), void *ar
     join(waiter);
 }
 
-FRAME static void wait_cache(void *unused)
+FRAME static void wait_cache(void *unused UNUSED)
 {
     PASS(&cache.lock);
 }
@@ -84,12 +84,12 @@ FRAME static void wait_shard(void *mutex)
     PASS(mutex);
 }
 
-FRAME static void wait_robust(void *unused)
+FRAME static void wait_robust(void *unused UNUSED)
 {
     PASS(&robust_lock);
 }
 
-FRAME static void wait_inheriting(void *unused)
+FRAME static void wait_inheriting(void *unused UNUSED)
 {
     PASS(&inheriting_lock);
 }
@@ -183,7 +183,7 @@ FRAME static void hold_ledger(void)
         continue;
 }
 
-FRAME static void wait_queue(void *unused)
+FRAME static void wait_queue(void *unused UNUSED)
 {
     pthread_mutex_lock(&queue.lock);
     while (queue.length == 0)
@@ -220,7 +220,7 @@ FRAME static void hold_table(int (*take)(pthread_rwlock_t *), void *waiter_write
     join(waiter);
 }
 
-FRAME static void wait_gate(void *unused)
+FRAME static void wait_gate(void *unused UNUSED)
 {
     pthread_barrier_wait(&gate);
 }
@@ -232,7 +232,7 @@ FRAME static void open_gate(void)
     join(waiter);
 }
 
-FRAME static void wait_tokens(void *unused)
+FRAME static void wait_tokens(void *unused UNUSED)
 {
     sem_wait(&tokens);
 }
@@ -244,7 +244,7 @@ FRAME static void post_token(void)
     join(waiter);
 }
 
-FRAME static void wait_setup(void *unused)
+FRAME static void wait_setup(void *unused UNUSED)
 {
     pthread_once(&setup_once, abort);
 }
@@ -260,7 +260,7 @@ FRAME static void run_setup(void)
     join(inner_waiter);
 }
 
-FRAME static void wait_raw(void *unused)
+FRAME static void wait_raw(void *unused UNUSED)
 {
     syscall(SYS_futex, &raw_word, FUTEX_WAIT_PRIVATE, 0, NULL);
 }
@@ -272,7 +272,7 @@ FRAME static void wake_raw(void)
     join(waiter);
 }
 
-FRAME static void wait_stdout(void *unused)
+FRAME static void wait_stdout(void *unused UNUSED)
 {
     fputs("{ }", stdout);
 }
@@ -290,14 +290,14 @@ FRAME static void hold_stream(FILE *stream, void (*routine)(void *))
     join(waiter);
 }
 
-static int visit_module(struct dl_phdr_info *module, size_t size, void *routine)
+static int visit_module(struct dl_phdr_info *module UNUSED, size_t size UNUSED, void *routine)
 {
     if (routine)
         inner_waiter = start_blocked((void (*)(void *))routine, NULL);
     return 1;
 }
 
-FRAME static void wait_loader(void *unused)
+FRAME static void wait_loader(void *unused UNUSED)
 {
     dl_iterate_phdr(visit_module, NULL);
 }
@@ -371,7 +371,7 @@ FRAME static void *wait_other_arena(void *block)
     return resize(block);
 }
 
-static void *race_in_own_arena(void *unused)
+static void *race_in_own_arena(void *unused UNUSED)
 {
     race(wait_other_arena);
     return NULL;

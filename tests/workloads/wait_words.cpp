@@ -27,9 +27,6 @@ struct Queue {
 
 static std::shared_mutex table_lock;
 static std::once_flag setup_once;
-static std::latch start_line(1);
-static std::counting_semaphore<8> tokens(0);
-static std::barrier<> gate(2);
 static pthread_t inner_waiter;
 
 FRAME static void wait_cache(void *)
@@ -61,21 +58,6 @@ FRAME static void wait_settings(void *)
     inner_waiter = settings;
 }
 
-FRAME static void wait_latch(void *)
-{
-    start_line.wait();
-}
-
-FRAME static void wait_tokens(void *)
-{
-    tokens.acquire();
-}
-
-FRAME static void wait_gate(void *)
-{
-    gate.arrive_and_wait();
-}
-
 FRAME static void wait_future(void *future)
 {
     static_cast<std::future<void> *>(future)->wait();
@@ -93,8 +75,39 @@ template <typename Release> static void block(void (*routine)(void *), void *arg
     join(waiter);
 }
 
+#if __cplusplus >= 202002L
+static std::latch start_line(1);
+static std::counting_semaphore<8> tokens(0);
+static std::barrier<> gate(2);
+
+FRAME static void wait_latch(void *)
+{
+    start_line.wait();
+}
+
+FRAME static void wait_tokens(void *)
+{
+    tokens.acquire();
+}
+
+FRAME static void wait_gate(void *)
+{
+    gate.arrive_and_wait();
+}
+
+static void use_cpp20()
+{
+    block(wait_latch, nullptr, [] { start_line.count_down(); });
+    block(wait_tokens, nullptr, [] { tokens.release(); });
+    block(wait_gate, nullptr, [] { gate.arrive_and_wait(); });
+}
+#endif
+
 int main()
 {
+#if __cplusplus >= 202002L
+    use_cpp20();
+#endif
     store::cache.lock.lock();
     block(wait_cache, nullptr, [] { store::cache.lock.unlock(); });
     auto queue = std::make_unique<store::Queue>();
@@ -108,9 +121,6 @@ int main()
     join(inner_waiter);
     wait_settings(nullptr);
     join(inner_waiter);
-    block(wait_latch, nullptr, [] { start_line.count_down(); });
-    block(wait_tokens, nullptr, [] { tokens.release(); });
-    block(wait_gate, nullptr, [] { gate.arrive_and_wait(); });
     std::promise<void> promise;
     std::future<void> future = promise.get_future();
     block(wait_future, &future, [&] { promise.set_value(); });
