@@ -4,6 +4,7 @@ model = declare_dependency(
     [
       'activity.c',
       'ballot.c',
+      'calls.c',
       'code.c',
       'cpus.c',
       'labels.c',

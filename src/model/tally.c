@@ -1,8 +1,7 @@
 #include "model/tally.h"
 
-#include <sys/stat.h>
-
 #include "base/units.h"
+#include "model/calls.h"
 #include "model/states.h"
 
 /* Waking an idle CPU takes tens of microseconds, even in a virtual machine. */
@@ -36,11 +35,8 @@ struct tally {
     uint64_t segment_ns;
     uint64_t last_event_ns;
     uint64_t gap_begin_ns;
-    struct id_map call_ids;
+    struct call_reader calls;
     /* Each of these holds an index plus one. */
-    struct pair_map call_forms;
-    struct pair_map files;
-    struct pair_map calls;
     struct pair_map usages;
     struct pair_map sample_shapes;
     struct pair_map samples;
@@ -319,7 +315,7 @@ static void read_events(struct tally *tally, const struct event_record *events, 
         struct event_record event = events[i];
         event.stack = code_recorded_stack(&profile->code, event.stack);
         event.kernel_stack = code_recorded_stack(&profile->code, event.kernel_stack);
-        event.call = id_map_get(&tally->call_ids, event.call);
+        event.call = id_map_get(&tally->calls.ids, event.call);
 
         bool is_others_stack = event.kind == EVENT_WAKE || event.kind == EVENT_START;
         if (event.stack)
@@ -348,37 +344,7 @@ static void read_segment(struct tally *tally, const struct segment_record *recor
     tally->has_segment = true;
     tally->segment_ns = record->time_ns;
     profile->recorded_to_ns = MAX(profile->recorded_to_ns, record->time_ns);
-    id_map_clear(&tally->call_ids);
-}
-
-/* Calls that differ only in a count or in the length of a timeout become one. */
-static void read_call(struct tally *tally, const struct call_record *record)
-{
-    struct code *code = &tally->profile->code;
-    struct call call = {
-        .name = *record->name ? code_intern(code, record->name)
-                              : code_intern_printf(code, "syscall_%u", record->number),
-        .file_type = record->file_type & S_IFMT,
-        .file_name = code_intern(code, record->file_name),
-        .file_number = record->file_number,
-        .serves_requests = record->serves_requests,
-        .only_sleeps =
-            record->argument_count && linux_call_only_sleeps(record->name, record->arguments),
-    };
-    if (record->argument_count)
-        call.target = linux_call_target(call.name, call.file_type);
-    if (call.target != TARGET_NONE)
-        call.argument =
-            call.target == TARGET_FUTEX ? record->arguments[0] : (uint32_t)record->arguments[0];
-    if (call.target == TARGET_FUTEX)
-        call.traits = futex_traits(record->arguments);
-    uint64_t form = pair_map_number(&tally->call_forms, (uintptr_t)call.name,
-                                    pack(call.traits, call.file_type | call.only_sleeps));
-    uint32_t file = pair_map_number(&tally->files, (uintptr_t)call.file_name, call.file_number);
-    uint32_t index = find_or_add(&tally->calls, pack((uint32_t)form, file), call.argument,
-                                 tally->profile->calls);
-    g_array_index(tally->profile->calls, struct call, index) = call;
-    id_map_add(&tally->call_ids, record->id, index);
+    id_map_clear(&tally->calls.ids);
 }
 
 static void read_thread(struct tally *tally, const struct thread_record *record)
@@ -398,7 +364,7 @@ static void read_thread(struct tally *tally, const struct thread_record *record)
     struct thread_record declared = *record;
     declared.stack = code_recorded_stack(&profile->code, record->stack);
     declared.kernel_stack = code_recorded_stack(&profile->code, record->kernel_stack);
-    declared.call = id_map_get(&tally->call_ids, record->call);
+    declared.call = id_map_get(&tally->calls.ids, record->call);
     note_stack(tally, record->id, declared.stack);
     states_declare(tally->states, &declared, tally->segment_ns);
 }
@@ -411,7 +377,7 @@ void tally_read(struct tally *tally, const struct recording_chunk *chunk)
         if (chunk->table == TABLE_SEGMENT)
             read_segment(tally, (const struct segment_record *)chunk->rows + i);
         else if (chunk->table == TABLE_CALLS)
-            read_call(tally, (const struct call_record *)chunk->rows + i);
+            call_reader_read(&tally->calls, (const struct call_record *)chunk->rows + i);
         else if (chunk->table == TABLE_THREADS)
             read_thread(tally, (const struct thread_record *)chunk->rows + i);
         else
@@ -427,9 +393,7 @@ struct tally *tally_create(struct profile *profile, const struct profile_options
     tally->states =
         states_create(profile->run.measures,
                       (struct state_listener){add_interval, add_birth, add_arrival, tally});
-    id_map_init(&tally->call_ids);
-    struct call none = {.name = "", .file_name = ""};
-    g_array_append_val(profile->calls, none);
+    call_reader_init(&tally->calls, profile);
     g_ptr_array_add(profile->threads, NULL);
     return tally;
 }
@@ -449,10 +413,7 @@ void tally_finish(struct tally *tally)
 void tally_destroy(struct tally *tally)
 {
     states_destroy(tally->states);
-    id_map_deinit(&tally->call_ids);
-    pair_map_deinit(&tally->call_forms);
-    pair_map_deinit(&tally->files);
-    pair_map_deinit(&tally->calls);
+    call_reader_deinit(&tally->calls);
     pair_map_deinit(&tally->usages);
     pair_map_deinit(&tally->sample_shapes);
     pair_map_deinit(&tally->samples);

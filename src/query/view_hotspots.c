@@ -27,21 +27,24 @@ static struct cost *find_cost(GArray *costs, uint32_t row)
     return &g_array_index(costs, struct cost, row);
 }
 
-static void add_self(struct cost *cost, const struct sample *sample)
-{
-    cost->self_ns += sample->cpu_ns;
-    cost->kernel_ns += sample->in_kernel ? sample->cpu_ns : 0;
-    cost->unsampled_ns += sample->count ? 0 : sample->cpu_ns;
-    cost->samples += sample->count;
-    cost->activity_ns[sample->activity] += sample->cpu_ns;
-}
-
 static void add_timing(struct sample_cost *sum, const struct sample_cost *cost)
 {
     for (enum busy_class class = 0; class < BUSY_CLASS_LIMIT; class ++)
         sum->class_ns[class] += cost->class_ns[class];
     sum->elapsed_ns += cost->elapsed_ns;
     sum->critical_ns += cost->critical_ns;
+}
+
+static void add_self(const struct run *run, struct cost *cost, uint32_t index)
+{
+    const struct sample *sample = profile_sample(run->profile, index);
+    cost->self_ns += sample->cpu_ns;
+    cost->kernel_ns += sample->in_kernel ? sample->cpu_ns : 0;
+    cost->unsampled_ns += sample->count ? 0 : sample->cpu_ns;
+    cost->samples += sample->count;
+    cost->activity_ns[sample->activity] += sample->cpu_ns;
+    if (run->account)
+        add_timing(&cost->timed, &run->account->sample_costs[index]);
 }
 
 static void write_timing(const struct run *run, uint32_t row, const struct sample_cost *sum)
@@ -146,9 +149,7 @@ static bool fill_hotspots(const struct run *run, GError **error G_GNUC_UNUSED)
             uint32_t row = grouping_row(&grouping, &subject);
             struct cost *cost = find_cost(costs, row);
             if (depth == 0)
-                add_self(cost, sample);
-            if (depth == 0 && run->account)
-                add_timing(&cost->timed, &run->account->sample_costs[i]);
+                add_self(run, cost, i);
             if (depth == 0 && is_by_code)
                 vote_for_user_function(&user_functions, &profile->code, row, sample, subject.frame);
             if (is_by_line) {

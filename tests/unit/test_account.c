@@ -514,11 +514,11 @@ static void test_a_timed_wait_that_is_often_signalled_is_no_sleep(void **state G
     timed.has_timeout = true;
     uint32_t first = begin_pool(2, 2, 100);
     for (uint32_t turn = 0; turn < 10; turn++) {
-        uint32_t runner = first + turn % 2;
-        uint32_t waiter = first + 1 - turn % 2;
-        runs(runner, turn * 10 + 10, "interpret");
-        waits(waiter, turn * 10 + 9, timed, 0);
-        waits(waiter, turn * 10 + 10, timed, runner);
+        uint32_t busy = first + turn % 2;
+        uint32_t idle = first + 1 - turn % 2;
+        runs(busy, turn * 10 + 10, "interpret");
+        waits(idle, turn * 10 + 9, timed, 0);
+        waits(idle, turn * 10 + 10, timed, busy);
     }
     schedule_end();
     ASK("causes");
@@ -535,10 +535,10 @@ int main(void)
         SKETCH_TEST(test_one_busy_thread_does_not_make_its_peers_spares),
         SKETCH_TEST(test_threads_that_hardly_run_are_spares),
         SKETCH_TEST(test_waiting_while_all_cpus_work_costs_nothing),
-        SKETCH_TEST(test_ready_threads_come_before_lock_waiters),
+        SKETCH_TEST(test_ready_threads_come_before_lock_idles),
         SKETCH_TEST(test_a_quota_makes_ready_time_throttled),
-        SKETCH_TEST(test_a_lock_waiter_idles_at_most_one_cpu),
-        SKETCH_TEST(test_lock_waiters_share_the_idle_cpus_equally),
+        SKETCH_TEST(test_a_lock_idle_idles_at_most_one_cpu),
+        SKETCH_TEST(test_lock_idles_share_the_idle_cpus_equally),
         SKETCH_TEST(test_a_chain_ends_in_a_blocked_threads_own_cause),
         SKETCH_TEST(test_a_chain_of_a_thousand_has_the_same_end),
         SKETCH_TEST(test_a_worker_whose_peers_wait_or_have_ended_is_imbalance),

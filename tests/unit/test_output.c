@@ -76,7 +76,9 @@ static void text_looks_as_it_did(void **state G_GNUC_UNUSED)
     check_golden("summary_narrow_ascii", 60, false);
     ASK("hotspots", .limit = "4");
     check_golden("hotspots", 100, true);
-    for (const char *const *view = LIST("tree", "threads", "waits", "wakes", "concurrency", "causes"); *view; view++) {
+    for (const char *const *view =
+             LIST("tree", "threads", "waits", "wakes", "concurrency", "causes");
+         *view; view++) {
         ASK(*view);
         check_golden(*view, 100, true);
     }

@@ -203,7 +203,8 @@ static struct word_address word_after(const char *ending)
     g_autofree char *padding = g_strnfill(PADDING, (char)NOTHING);
     g_autofree char *bytes = g_strconcat(padding, ending, padding, NULL);
     struct elf_file file = {0};
-    struct listing code = {.file = &file, .bytes = cursor_over(bytes, strlen(bytes)), .start = START};
+    struct listing code = {
+        .file = &file, .bytes = cursor_over(bytes, strlen(bytes)), .start = START};
     return atomic_word_near(&code, START + PADDING + strlen(ending));
 }
 
