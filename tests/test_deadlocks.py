@@ -62,6 +62,7 @@ def test_two_locks_are_printed_as_a_cycle(collector, build, tmp_path, ending):
         ("join", "teller -> join -> waiter -> accounts -> teller"),
         ("self", "teller -> accounts -> teller"),
         ("rwlock", "teller -> table -> waiter -> accounts -> teller"),
+        ("handed", "waiter -> accounts -> heir -> table -> waiter"),
         ("part", "teller -> journal -> waiter -> accounts -> teller"),
     ],
 )
@@ -103,6 +104,7 @@ def test_rust_locks_have_no_owner_so_every_stuck_thread_is_listed(collector, tmp
         ("asleep", "duration"),
         ("asleep", "interrupt"),
         ("timeout", "kill"),
+        ("stale", "kill"),
     ],
 )
 def test_a_wait_that_can_end_is_no_deadlock(collector, build, tmp_path, way, ending):

@@ -90,7 +90,16 @@ def test_a_shared_mutex_is_one_object_with_a_waker_in_another_process(words):
     assert "clerk" in first["to_thread"]
 
 
-def function_ranges(program):
+def test_without_debug_information_symbols_and_users_give_the_names(build, record):
+    rows = record(build("wait_words.c", "-g0"), under=without_libc_symbols()).rows("waits")
+    assert only(rows, function="wait_cache", kind="mutex")["object"] == "cache+0x8"
+    assert only(rows, function="wait_table", kind="rwlock")["object"] == "table_lock"
+    for function in ("wait_account", "wait_journal", "wait_tray"):
+        row = only(rows, function=function, kind="mutex")
+        assert row["object"].startswith(f"mutex in {function} (0x")
+
+
+def function_names(program):
     """Each function's name by the text that stands for it once the program is stripped."""
     symbols = (line.split() for line in run("nm", "--defined-only", program).stdout.splitlines())
     return {f"stripped+{int(address, 16):#x}": name for address, _, name in symbols}
@@ -100,7 +109,7 @@ def function_ranges(program):
 def test_a_stripped_program_names_words_by_the_code_that_uses_them(build, record, tmp_path, link):
     program = build("wait_words.c", link)
     run("strip", program, "-o", tmp_path / "stripped")
-    names = function_ranges(program)
+    names = function_names(program)
     found = collections.Counter()
     for row in record(tmp_path / "stripped", under=without_libc_symbols()).rows("waits"):
         site = row["function"].split("..")[0]

@@ -27,27 +27,64 @@ static const struct wait *final_wait(const struct profile *profile, const struct
     return is_final && profile->to_ns == profile->recorded_to_ns ? wait : NULL;
 }
 
-/* For each thread, the one that it waits for, or 0. A lock's latest waiter knows its owner best. */
-static uint32_t *find_edges(const struct profile *profile)
+/* The latest that is known of who has a lock. */
+struct ownership {
+    uint32_t thread; /* 0 when unknown */
+    uint64_t known_ns;
+    bool has_standing_waiter; /* that was blocked by then, so no release since has gone unseen */
+};
+
+static void note_owner(struct ownership *ownership, uint32_t thread, uint64_t known_ns)
 {
-    g_autofree const struct thread **witnesses =
-        g_new0(const struct thread *, profile->objects->len + 1);
+    if (known_ns >= ownership->known_ns)
+        *ownership = (struct ownership){thread, known_ns, false};
+}
+
+/* A thread that is woken for a mutex takes it, or else waits for it again. If another was waiting
+ * too, the next release is a wake as well. */
+static uint32_t heir_of(const struct profile *profile, const struct wait *wait)
+{
+    const struct thread *thread = profile_usage(profile, wait->usage)->thread;
+    const struct wait *last = final_wait(profile, thread);
+    bool has_taken = wait->kind == WAIT_MUTEX && !(wait->traits & FUTEX_HAS_TIMEOUT) &&
+                     !(last && last->object == wait->object);
+    return has_taken ? thread->id : 0;
+}
+
+/* By object. A waiter sees the owner as it blocks, and any later wake puts that out of date. */
+static struct ownership *find_owners(const struct profile *profile)
+{
+    struct ownership *owners = g_new0(struct ownership, profile->objects->len + 1);
+    for (uint32_t i = 0; i < profile->waits->len; i++) {
+        const struct wait *wait = profile_wait(profile, i);
+        if (wait->count && wait->flags & EVENT_IN_FUTEX && wait->object->is_lock)
+            note_owner(&owners[wait->object->id], heir_of(profile, wait), wait->last_ns);
+    }
     for (uint32_t id = 1; id < profile->threads->len; id++) {
         const struct thread *thread = profile_thread(profile, id);
         const struct wait *wait = final_wait(profile, thread);
-        const struct thread **witness = wait ? &witnesses[wait->object->id] : NULL;
-        if (witness && thread->last_wait.owner &&
-            (!*witness || thread->last_wait.begin_ns > (*witness)->last_wait.begin_ns))
-            *witness = thread;
+        if (!wait)
+            continue;
+        struct ownership *ownership = &owners[wait->object->id];
+        if (thread->last_wait.owner)
+            note_owner(ownership, thread->last_wait.owner, thread->last_wait.begin_ns);
+        ownership->has_standing_waiter |= thread->last_wait.begin_ns <= ownership->known_ns;
     }
+    return owners;
+}
+
+/* For each thread, the one that it waits for, or 0. */
+static uint32_t *find_edges(const struct profile *profile)
+{
+    g_autofree struct ownership *owners = find_owners(profile);
     uint32_t *edges = g_new0(uint32_t, profile->threads->len);
     for (uint32_t id = 1; id < profile->threads->len; id++) {
         const struct thread *thread = profile_thread(profile, id);
         const struct wait *wait = final_wait(profile, thread);
         if (wait && wait->kind == WAIT_JOIN)
             edges[id] = thread->last_wait.owner;
-        else if (wait && wait->object->is_lock && witnesses[wait->object->id])
-            edges[id] = witnesses[wait->object->id]->last_wait.owner;
+        else if (wait && wait->object->is_lock && owners[wait->object->id].has_standing_waiter)
+            edges[id] = owners[wait->object->id].thread;
     }
     return edges;
 }

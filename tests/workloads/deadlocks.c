@@ -103,13 +103,50 @@ static void hold_until_timeout(void)
     pthread_mutex_timedlock(&journal, &(struct timespec){time(NULL) + 1000, 0});
 }
 
+FRAME static void take_over(void *wants_table)
+{
+    name_thread("heir");
+    pthread_mutex_lock(&accounts);
+    if (wants_table)
+        pthread_rwlock_rdlock(&table);
+    sleep_s(1000);
+}
+
+/* The lock changes hands after the waiter has seen who owns it: the first to wait gets it. */
+FRAME static void hand_over(void *heir_wants_table)
+{
+    start_blocked(take_over, heir_wants_table);
+    start_blocked(rewrite, NULL);
+    pthread_mutex_unlock(&accounts);
+    announce_stuck();
+    pthread_rwlock_rdlock(&table);
+}
+
+static void hand_to_sleeper(void)
+{
+    hand_over(NULL);
+}
+
+static void hand_to_rival(void)
+{
+    hand_over(&table);
+}
+
 static const struct {
     const char *name;
     void (*routine)(void);
 } ways[] = {
-    {"cross", cross}, {"rwlock", cross_rwlock}, {"join", join_waiter},
-    {"self", relock}, {"part", cross_in_part},  {"finite", hold_for_long},
-    {"idle", idle},   {"asleep", hold_asleep},  {"timeout", hold_until_timeout},
+    {"cross", cross},
+    {"rwlock", cross_rwlock},
+    {"join", join_waiter},
+    {"self", relock},
+    {"part", cross_in_part},
+    {"finite", hold_for_long},
+    {"idle", idle},
+    {"asleep", hold_asleep},
+    {"timeout", hold_until_timeout},
+    {"stale", hand_to_sleeper},
+    {"handed", hand_to_rival},
 };
 
 int main(int argc UNUSED, char **argv)
