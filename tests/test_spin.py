@@ -9,6 +9,8 @@ from waiting import evidence, source_line, without_libc_symbols
 
 SPINNERS = ["spin_pthread", "spin_exchange", "spin_pause", "spin_plain", "spin_yield"]
 WORKERS = ["work_compute", "work_search", "work_count"]
+# The CPU time that loading a runtime takes, which a workload cannot count.
+START_UP_S = 0.01
 
 needs_two_cpus = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two CPUs")
 
@@ -58,7 +60,7 @@ def check_only_work_is_effective(recording):
     """Whatever CPU time the workload did not count as its work is spin or overhead."""
     summary = recording.summary
     wasted_s = summary["cpu_s"] - recording.truth["work_s"]
-    margin_s = 0.1 * summary["cpu_s"]
+    margin_s = START_UP_S + 0.1 * summary["cpu_s"]
     assert summary["spin_s"] + summary["overhead_s"] == pytest.approx(wasted_s, abs=margin_s)
 
 

@@ -174,13 +174,15 @@ static const char *distinguish(struct profile *profile, const struct object *obj
     uint32_t pid = profile_usage(profile, wait->usage)->thread->pid;
     struct code *code = &profile->code;
     bool is_global = has_variable(object) && object->data_name->source >= NAME_SYMBOL;
-    if (level == 1 && object->address && !is_global)
+    if (level == 1 && object->address && (!is_global || is_hidden(object)))
         return code_intern_printf(code, "%s (0x%" PRIx64 ")", object->name, object->address);
     if (level == 1 && wait_is_on_file(profile, wait) &&
         profile_call(profile, wait->call)->file_type)
         return code_intern_printf(code, "%s (inode %" PRIu64 ")", object->name,
                                   profile_call(profile, wait->call)->file_number);
-    if (level <= 2)
+    if (level == 1)
+        return object->label;
+    if (level == 2)
         return code_intern_printf(code, "%s (pid %u)", object->label, pid);
     return code_intern_printf(code, "%s #%u", object->label, object->id);
 }

@@ -4,6 +4,8 @@
 #include "blocking.h"
 
 #define ROUND_S 0.002
+/* The runtime must be told to spin for so long. */
+#define SPIN_S 0.05
 
 enum {
     ROUNDS = 100
@@ -11,6 +13,7 @@ enum {
 
 static int arrivals;
 static int is_inside;
+static pthread_t rival;
 
 FRAME static double work(double seconds)
 {
@@ -35,11 +38,14 @@ int main(int argc UNUSED, char **argv)
 #pragma omp critical
         {
             __atomic_store_n(&is_inside, 1, __ATOMIC_RELAXED);
-            sleep_s(ROUNDS * ROUND_S);
+            while (!__atomic_load_n(&rival, __ATOMIC_RELAXED))
+                sleep_s(ROUND_S);
+            await_cpu_time(rival, SPIN_S);
         }
     } else {
         while (!__atomic_load_n(&is_inside, __ATOMIC_RELAXED))
             sleep_s(ROUND_S);
+        __atomic_store_n(&rival, pthread_self(), __ATOMIC_RELAXED);
 #pragma omp critical
         work_s += work(ROUND_S);
     }
