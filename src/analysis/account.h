@@ -46,7 +46,7 @@ struct wait_cost {
 struct hold {
     const struct object *lock;
     uint32_t stack;        /* STACK_NONE when it was ready but had no CPU */
-    uint32_t unlock_stack; /* STACK_NONE when that is not known */
+    uint32_t unlock_stack; /* or that of a thread spinning for it; STACK_NONE if unknown */
     double held_ns;
 };
 

@@ -18,6 +18,7 @@ struct lock_state {
 struct holders {
     struct scene *scene;
     struct lock_state *locks; /* by object id */
+    bool *ends_by_release;    /* by wait; one on a word may also end by a signal */
     struct pair_map indexes;
 };
 
@@ -26,6 +27,11 @@ struct holders *holders_create(struct scene *scene)
     struct holders *holders = g_new0(struct holders, 1);
     holders->scene = scene;
     holders->locks = g_new0(struct lock_state, scene->profile->objects->len + 1);
+    holders->ends_by_release = g_new(bool, scene->profile->waits->len + 1);
+    for (uint32_t i = 0; i < scene->profile->waits->len; i++) {
+        const struct wait *wait = profile_wait(scene->profile, i);
+        holders->ends_by_release[i] = !wait->address || wait->flags & EVENT_IN_FUTEX;
+    }
     return holders;
 }
 
@@ -34,6 +40,7 @@ void holders_destroy(struct holders *holders)
     for (uint32_t id = 1; id <= holders->scene->profile->objects->len; id++)
         g_clear_pointer(&holders->locks[id].unproven, g_array_unref);
     pair_map_deinit(&holders->indexes);
+    g_free(holders->ends_by_release);
     g_free(holders->locks);
     g_free(holders);
 }
@@ -78,7 +85,7 @@ void holders_meet_wake(struct holders *holders, uint32_t lock, const struct step
 {
     struct lock_state *state = &holders->locks[lock];
     state->waiter_count++;
-    if (!step->other)
+    if (!step->other || !holders->ends_by_release[step->detail])
         return;
     settle_deeds(holders, lock, state->holder == step->thread);
     forget_holder(holders, lock);
@@ -136,6 +143,7 @@ void holders_meet_spin(struct holders *holders, const struct actor *actor, uint3
     const struct scene *scene = holders->scene;
     const struct crowd *running = &scene->groups[GROUP_RUNNING];
     const struct object *lock = NULL;
+    uint32_t taking_stack = STACK_NONE;
     for (uint32_t i = 0; i < running->count; i++) {
         const struct actor *other = &scene->actors[running->threads[i]];
         if (other == actor || other->process != actor->process)
@@ -145,8 +153,9 @@ void holders_meet_spin(struct holders *holders, const struct actor *actor, uint3
         if (!object || !object->is_spin_lock || (lock && lock != object))
             return;
         lock = object;
+        taking_stack = profile_wait(scene->profile, wait - 1)->stack;
     }
     if (lock)
-        add_hold(holders, lock->id, STACK_NONE,
+        add_hold(holders, lock->id, taking_stack,
                  (struct deed){profile_sample(scene->profile, index)->stack, index + 1, cpu_ns});
 }

@@ -74,7 +74,8 @@ static void write_waker(const struct run *run, uint32_t row, const struct wait *
         table_set_text(run->table, row, COLUMN_WAKER_PROCESS, waker->process_name);
     }
     const struct frame *frame = stack_user_frame(&run->profile->code, wait->waker_stack);
-    if (!frame)
+    /* A thread ends in libc, after all the code that would tell anything. */
+    if (!frame || wait->kind == WAIT_JOIN)
         return;
     table_set_function(run->table, row, COLUMN_WAKER_FUNCTION, frame->function);
     table_set_source(run->table, row, COLUMN_WAKER_FILE, frame->file, frame->line);
