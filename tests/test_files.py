@@ -1,5 +1,6 @@
 """A recording stands on its own, and a file that is not a sound recording gets a clear error."""
 
+import os
 import random
 import shutil
 import struct
@@ -122,3 +123,12 @@ def test_edited_source_is_not_shown_as_if_it_had_run(record, tmp_path):
     (tmp_path / "phases.c").unlink()
     lines = recording.rows("source", *choice)
     assert only(lines, line=max(lines, key=lambda row: row["total_s"])["line"])["total_s"] > 0.2
+
+
+def test_without_room_for_its_temporary_file_a_report_says_what_it_lacks(build, record, tmp_path):
+    recording = record(build("ping_pong.c"), 100_000)
+    assert recording.summary["core_time"]
+    summary = recording.json("summary", env=os.environ | {"TMPDIR": str(tmp_path / "absent")})
+    assert summary["core_time"] is summary["findings"] is None
+    assert summary["cpu_s"] == recording.summary["cpu_s"]
+    assert any("TMPDIR" in note for note in summary["notes"])

@@ -3,12 +3,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glib/gstdio.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/cleanup.h"
 #include "base/error.h"
 
 #define BLOCK_BYTES (STEPS_PER_BLOCK * sizeof(struct step))
+/* Other programs, the recorded one among them, may be writing to the same disk. */
+#define SPARED_BYTES (UINT64_C(256) << 20)
 
 void steps_init(struct steps *steps, uint64_t begin_ns)
 {
@@ -62,8 +65,12 @@ static bool write_block(struct steps *steps)
         if (steps->fd < 0 || g_unlink(path) != 0)
             return false;
     }
-    errno = ENOSPC; /* which is what a short write means */
-    return write(steps->fd, steps->block, BLOCK_BYTES) == BLOCK_BYTES;
+    struct statvfs disk;
+    bool is_nearly_full =
+        fstatvfs(steps->fd, &disk) == 0 && disk.f_blocks > 0 &&
+        disk.f_bavail * disk.f_frsize < MIN(SPARED_BYTES, disk.f_blocks * disk.f_frsize / 4);
+    errno = ENOSPC; /* which is also what a short write means */
+    return !is_nearly_full && write(steps->fd, steps->block, BLOCK_BYTES) == BLOCK_BYTES;
 }
 
 void steps_spill(struct steps *steps)
