@@ -188,7 +188,7 @@ enum event_kind {
 enum event_flag {
     EVENT_UNINTERRUPTIBLE = 1 << 0, /* block: the D state */
     EVENT_STOPPED = 1 << 1,         /* block: by a signal or a debugger */
-    EVENT_YIELDED = 1 << 2,         /* preempt and sample: in sched_yield */
+    EVENT_YIELDED = 1 << 2,         /* preempt: in sched_yield; sample: or a poll of no time */
     EVENT_BY_INTERRUPT = 1 << 3,    /* wake: a timer or a device; no waker is named */
     EVENT_BY_OUTSIDER = 1 << 4,     /* wake: a thread that is not recorded */
     EVENT_IN_KERNEL = 1 << 5,       /* sample */

@@ -156,11 +156,14 @@ enum {
 };
 
 enum {
+    CALL_POLL = 7,
     CALL_IOCTL = 16,
     CALL_SCHED_YIELD = 24,
     CALL_CLONE = 56,
     CALL_FCNTL = 72,
     CALL_FUTEX = 202,
+    CALL_EPOLL_WAIT = 232,
+    CALL_EPOLL_PWAIT = 281,
     CALL_CLONE3 = 435,
 };
 

@@ -298,6 +298,15 @@ int BPF_PROG(on_new_task, struct task_struct *child)
     return 0;
 }
 
+/* Whether the thread is in a call that asks for news and will not wait for any. */
+INLINE bool only_polls(const struct pt_regs *registers)
+{
+    __u64 call = registers->orig_ax;
+    if (call == CALL_EPOLL_WAIT || call == CALL_EPOLL_PWAIT)
+        return (__u32)registers->r10 == 0;
+    return call == CALL_SCHED_YIELD || (call == CALL_POLL && (__u32)registers->dx == 0);
+}
+
 INLINE void append_sample(struct sample_context *context, const struct here *here, __u64 time_ns)
 {
     struct channel *channel = here->channel;
@@ -315,7 +324,7 @@ INLINE void append_sample(struct sample_context *context, const struct here *her
     __u64 kernel_key = in_kernel ? take_kernel_stack(context, channel, 0, time_ns) : KEY_NONE;
     __u32 flags = in_kernel ? RAW_IN_KERNEL : 0;
     __u64 call = here->registers->orig_ax;
-    flags |= call == CALL_FUTEX ? RAW_IN_FUTEX : call == CALL_SCHED_YIELD ? RAW_YIELDED : 0;
+    flags |= call == CALL_FUTEX ? RAW_IN_FUTEX : only_polls(here->registers) ? RAW_YIELDED : 0;
 
     struct raw_sample *sample = ring_next(channel);
     sample->kernel_key = kernel_key;
