@@ -19,6 +19,8 @@ import cases  # noqa: E402 (this needs the path above)
 DESIGNED_SPEEDUPS = {"lock": 8 / 5, "serial": 9 / 6, "imbalance": 6 / 4, "throttling": 2}
 # Beyond this share of the core time, other programs have changed the run.
 DISTURBED_SHARE = 0.05
+# Beyond this, they hide the program's own faults.
+SWAMPED_SHARE = 0.2
 ATTEMPTS = 3
 
 
@@ -51,7 +53,9 @@ def record_undisturbed(record, folder, *command):
     for _ in range(ATTEMPTS):
         recording = record(*cases.on_two_cpus(), *command, cwd=folder)
         if causes_of(recording.summary)["preempted"] < DISTURBED_SHARE:
-            break
+            return recording
+    if causes_of(recording.summary)["preempted"] > SWAMPED_SHARE:
+        pytest.skip("other programs keep taking the CPUs that the known answer needs")
     return recording
 
 

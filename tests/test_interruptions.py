@@ -195,6 +195,7 @@ def test_a_stalled_recorder_counts_its_losses_and_recovers(collector, build, tmp
     command = build("flood.c"), 400_000, library
     with recording_of(tmp_path, *command, options=["--rate", 2000]) as session:
         assert session.read_line() == "started"
+        wait_until(session.recording.path.exists, "the recording has its name")
         with session.recorder_stopped():
             session.send_line()
             assert session.read_line() == "loaded"
