@@ -289,6 +289,7 @@ static void sweep_init(struct sweep *sweep, struct account *account)
         scene->lock_of_wait[i] = wait->object->is_lock ? wait->object->id : 0;
         scene->is_for_waker[i] = blame_follows_waker(wait, wait->flags & WAIT_BY_THREAD);
     }
+    scene->holder_of_lock = g_new0(uint32_t, profile->objects->len + 1);
     scene->dice = g_rand_new_with_seed(0);
     sweep->holders = holders_create(scene);
 }
@@ -304,6 +305,7 @@ static void sweep_deinit(struct sweep *sweep)
     g_free(scene->ready_by_process);
     g_free(scene->lock_of_wait);
     g_free(scene->is_for_waker);
+    g_free(scene->holder_of_lock);
     g_rand_free(scene->dice);
     pair_map_deinit(&scene->charge_indexes);
 }

@@ -94,17 +94,33 @@ enum cause blame_serial_or_imbalance(const struct scene *scene, const struct act
 {
     const struct workers *workers = &scene->account->workers;
     const struct team *team = workers_team(workers, actor->team);
-    bool peers_wait = team->size >= 2 && scene->working_by_team[actor->team] < team->size;
+    bool peers_wait =
+        team->size >= 2 && !team->is_pipeline && scene->working_by_team[actor->team] < team->size;
     bool is_team_code = actor->sample && workers->is_team_code[actor->sample - 1];
     return (actor->is_worker && (peers_wait || team->has_guests)) || is_team_code ? CAUSE_IMBALANCE
                                                                                   : CAUSE_SERIAL;
+}
+
+/* Workers may take turns, under a lock, at waiting for a queue or a listening socket. They lack
+ * work, not the lock. */
+static uint32_t starved_holder(const struct scene *scene, uint32_t lock)
+{
+    uint32_t thread = scene->holder_of_lock[lock];
+    const struct actor *holder = &scene->actors[thread];
+    if (!holder->is_alive || holder->step.kind != STEP_WAITED || actor_awaited_lock(scene, holder))
+        return 0;
+    const struct wait *wait = profile_wait(scene->profile, holder->step.detail);
+    bool awaits_thread = holder->step.other && scene->is_for_waker[holder->step.detail];
+    bool awaits_request =
+        wait->kind == WAIT_SOCKET && own_cause(scene->profile, wait) == CAUSE_NO_WORK;
+    return awaits_thread || awaits_request ? thread : 0;
 }
 
 /* A wait that timed out, or has not ended, was for whoever usually ends it. */
 static uint32_t awaited_thread(const struct scene *scene, const struct actor *actor)
 {
     if (actor_awaited_lock(scene, actor))
-        return 0;
+        return starved_holder(scene, actor_awaited_lock(scene, actor));
     if (actor->step.other)
         return scene->is_for_waker[actor->step.detail] ? actor->step.other : 0;
     const struct wait *wait = profile_wait(scene->profile, actor->step.detail);
@@ -158,6 +174,17 @@ static bool is_retry(const struct scene *scene, uint32_t thread)
            wait->object->woken_count >= REPEATED_WAKES;
 }
 
+/* While one worker is busy for the whole run, another's sleep only passes the time until it is
+ * done. */
+static uint32_t find_bottleneck(const struct scene *scene, uint32_t sleeper)
+{
+    const struct step *step = &scene->actors[sleeper].step;
+    uint32_t thread = scene->account->workers.saturated_thread;
+    bool sleeps =
+        step->kind == STEP_WAITED && profile_wait(scene->profile, step->detail)->kind == WAIT_SLEEP;
+    return sleeps && thread && scene->actors[thread].is_alive ? thread : 0;
+}
+
 /* The thread at the end of the chain of waits that begins at `thread`. */
 static uint32_t follow_chain(struct scene *scene, uint32_t thread)
 {
@@ -168,8 +195,10 @@ static uint32_t follow_chain(struct scene *scene, uint32_t thread)
                             ? living_ancestor(scene, awaited_thread(scene, actor))
                             : 0;
         if (!next)
-            return (is_retry(scene, thread) ? find_likely_end(scene) : 0) ?: thread;
-        if (!actor->step.other &&
+            return (is_retry(scene, thread) ? find_likely_end(scene)
+                                            : find_bottleneck(scene, thread))
+                       ?: thread;
+        if (!actor->step.other && !actor_awaited_lock(scene, actor) &&
             profile_wait(scene->profile, actor->step.detail)->kind != WAIT_JOIN)
             guesser = thread;
         thread = next;

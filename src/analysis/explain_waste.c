@@ -6,6 +6,9 @@
 
 #define NOTABLE_SHARE 0.1
 #define MOSTLY 0.5
+/* Making a thread takes tens of microseconds, which matters when there is a new one this often. */
+#define BRIEF_THREAD_NS (250 * NS_PER_US)
+#define THREADS_PER_WORKER 200
 
 enum {
     SITES_SHOWN = 3
@@ -76,8 +79,14 @@ void explain_waste(struct finding *finding, const struct account *account)
             g_strdup("Block on a condition variable or a semaphore, after a short spin at most.");
     } else if (finding->cause == CAUSE_OVERHEAD) {
         finding->title = g_strdup_printf("Synchronising%s and waking threads takes %s.", on, cpus);
-        finding->advice = g_strdup(
-            "Hand work over in larger pieces, so that threads lock, wait and wake less often.");
+        bool makes_threads =
+            account->workers.thread_count > THREADS_PER_WORKER * account->workers.count &&
+            account->elapsed_ns / account->workers.thread_count < BRIEF_THREAD_NS;
+        finding->advice =
+            g_strdup(makes_threads
+                         ? "It makes a great many short-lived threads: keep a pool of them instead."
+                         : "Hand work over in larger pieces, so that threads lock, wait and wake "
+                           "less often.");
     } else {
         finding->title =
             g_strdup_printf("Threads spin for others that have no CPU, which wastes %s.", cpus);

@@ -8,7 +8,6 @@ struct deed {
 };
 
 struct lock_state {
-    uint32_t holder;
     uint32_t ended_wait; /* by the release */
     uint32_t waiter_count;
     uint64_t released_ns;
@@ -75,10 +74,10 @@ static void settle_deeds(struct holders *holders, uint32_t lock, bool are_proven
 
 static void forget_holder(struct holders *holders, uint32_t lock)
 {
-    struct actor *holder = &holders->scene->actors[holders->locks[lock].holder];
+    struct actor *holder = &holders->scene->actors[holders->scene->holder_of_lock[lock]];
     if (holder->held_lock == lock)
         holder->held_lock = 0;
-    holders->locks[lock].holder = 0;
+    holders->scene->holder_of_lock[lock] = 0;
 }
 
 void holders_meet_wake(struct holders *holders, uint32_t lock, const struct step *step)
@@ -87,9 +86,9 @@ void holders_meet_wake(struct holders *holders, uint32_t lock, const struct step
     state->waiter_count++;
     if (!step->other || !holders->ends_by_release[step->detail])
         return;
-    settle_deeds(holders, lock, state->holder == step->thread);
+    settle_deeds(holders, lock, holders->scene->holder_of_lock[lock] == step->thread);
     forget_holder(holders, lock);
-    state->holder = step->other;
+    holders->scene->holder_of_lock[lock] = step->other;
     state->ended_wait = step->detail;
     state->released_ns = holders->scene->now_ns;
     holders->scene->actors[step->other].held_lock = lock;
@@ -106,7 +105,7 @@ static void add_deed(struct holders *holders, uint32_t lock, struct deed deed)
 void holders_meet_block(struct holders *holders, uint32_t lock)
 {
     struct lock_state *state = &holders->locks[lock];
-    const struct actor *holder = &holders->scene->actors[state->holder];
+    const struct actor *holder = &holders->scene->actors[holders->scene->holder_of_lock[lock]];
     bool is_last = --state->waiter_count == 0;
     if (is_last && holder->held_lock == lock)
         holders_meet_pause(holders, holder);

@@ -69,6 +69,10 @@ double predict_without_cause(const struct account *account, enum cause cause, do
     /* A spinner that blocked instead would wait as long. Only those that it keeps out would gain.
      */
     double after_ns = before_ns - (cause == CAUSE_SPIN ? account->spin_in_the_way_ns : lost_ns);
+    /* Less overhead moves no work from one thread to another. */
+    if (cause == CAUSE_OVERHEAD || cause == CAUSE_OVERSUBSCRIPTION)
+        after_ns = CLAMP((double)(account->workers.most_work_ns * account->usable_cpus), after_ns,
+                         before_ns);
     return can_tell(account) && after_ns > 0 ? before_ns / after_ns : 0;
 }
 

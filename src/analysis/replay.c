@@ -225,14 +225,15 @@ static void line_up(struct race *race, const struct account *account,
             sample->wait ? profile_wait(profile, sample->wait - 1)->object : sample->synced_file;
         if (object && scenario->drops_object[object->id])
             dropped_ns[thread] += (double)sample->cpu_ns;
-        else if (sample->in_runtime && sample->activity == ACTIVITY_SPIN)
+        else if (sample->activity == ACTIVITY_SPIN &&
+                 (sample->in_runtime || (object && object->is_lock)))
             spin_ns[thread] += (double)sample->cpu_ns;
     }
     for (uint32_t id = 1; id < profile->threads->len; id++) {
         const struct thread *thread = profile_thread(profile, id);
         double cpu_ns = (double)MAX(account->workers.members[id].cpu_ns, 1);
         double kept_ns = MAX(cpu_ns - dropped_ns[id], 1);
-        /* A runtime stops spinning when its CPU is needed. */
+        /* Spinning for another thread fills time that a smaller machine would not have. */
         struct moment demand = {MAX(1 - spin_ns[id] / kept_ns, 0)};
         demand.locked_work =
             scenario->locked_shares ? scenario->locked_shares[id] * cpu_ns / kept_ns : 0;

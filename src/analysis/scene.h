@@ -48,6 +48,7 @@ struct scene {
     uint32_t *working_by_team;  /* workers that are ready, or run and do not spin */
     uint32_t *ready_by_process; /* workers */
     uint32_t *lock_of_wait;     /* the object's id, or 0 if it is no lock */
+    uint32_t *holder_of_lock;   /* by object id: the thread that releases it next, or 0 */
     bool *is_for_waker;         /* by wait: as blame_follows_waker says of one that a thread ends */
     struct pair_map charge_indexes;
     GRand *dice; /* seeded, so that a report is the same every time */

@@ -103,8 +103,6 @@ static int compare_findings(const void *first_pointer, const void *second_pointe
 {
     const struct finding *first = *(const struct finding *const *)first_pointer;
     const struct finding *second = *(const struct finding *const *)second_pointer;
-    if ((first->cause == CAUSE_DEADLOCK) != (second->cause == CAUSE_DEADLOCK))
-        return first->cause == CAUSE_DEADLOCK ? -1 : 1;
     if (first->speedup != second->speedup)
         return first->speedup > second->speedup ? -1 : 1;
     return (first->lost_ns < second->lost_ns) - (first->lost_ns > second->lost_ns);
@@ -119,17 +117,11 @@ GPtrArray *verdict_find(const struct account *account)
 {
     GPtrArray *findings = g_ptr_array_new_with_free_func(destroy_finding);
     deadlock_find(account, findings);
-    /* What a run that never ends would gain means nothing, and its locks' cost is the deadlock's.
-     */
-    bool is_stuck = findings->len > 0;
+    /* Beside a deadlock, the rest of the time says only what the other threads did meanwhile. */
+    bool is_judged = findings->len == 0 && account->elapsed_ns >= SHORTEST_RUN_NS;
     struct predictor predictor = {account};
-    for (enum cause cause = 0; cause < CAUSE_LIMIT && account->elapsed_ns >= SHORTEST_RUN_NS;
-         cause++) {
-        if (!is_stuck || cause != CAUSE_LOCK)
-            judge_cause(&predictor, cause, findings);
-    }
-    for (uint32_t i = 0; is_stuck && i < findings->len; i++)
-        ((struct finding *)findings->pdata[i])->speedup = 0;
+    for (enum cause cause = 0; is_judged && cause < CAUSE_LIMIT; cause++)
+        judge_cause(&predictor, cause, findings);
     g_ptr_array_sort(findings, compare_findings);
     return findings;
 }

@@ -11,6 +11,10 @@
 #define TEAM_SHARE 0.02
 /* A thread with less of a busy peer's CPU time is a spare. */
 #define PEER_SHARE 0.02
+/* A thread that waits for locks for this much of its life would work if it could. */
+#define STARVED_SHARE 0.25
+/* With less CPU time than this share of the elapsed time, its division says nothing about teams. */
+#define NOISE_SHARE 0.1
 /* Starting a thread takes less than the first, and waking to find nothing to do less than the
  * second. */
 #define LEAST_WORK_NS (500 * NS_PER_US)
@@ -19,13 +23,27 @@
 #define SUPERVISION_SHARE 0.1
 /* A number of workers that lasts for less of the time with any company is a passing overlap. */
 #define SUSTAINED_SHARE 0.05
+/* Of the elapsed time: waiting for a peer's data that makes a pipeline, and work that leaves no
+ * slack. */
+#define PIPELINE_SHARE 0.1
+#define SATURATED_SHARE 0.9
 
-static uint32_t find_team(struct workers *workers, const struct thread *thread,
-                          struct pair_map *names, struct pair_map *teams)
+/* A process that runs its parent's program is that parent's worker, not its peer. */
+static uint64_t rank_of_main_thread(const struct profile *profile, const struct thread *thread)
+{
+    const struct thread *maker = profile_thread(profile, thread->maker);
+    return maker && maker->process_name == thread->process_name ? 2 : 1;
+}
+
+static uint32_t find_team(struct workers *workers, const struct profile *profile,
+                          const struct thread *thread, struct pair_map *names,
+                          struct pair_map *teams)
 {
     const struct pool *pool = thread->pool;
     uint64_t name = pair_map_number(names, (uintptr_t)pool->stem, (uintptr_t)thread->process_name);
-    uint64_t routine = pool->routine ? (uintptr_t)pool->routine : thread->tid == thread->pid;
+    uint64_t routine = pool->routine                ? (uintptr_t)pool->routine
+                       : thread->tid == thread->pid ? rank_of_main_thread(profile, thread)
+                                                    : 0;
     uint32_t id = pair_map_number(teams, name, routine) - 1;
     if (id == workers->teams->len) {
         struct team team = {.id = id, .pool = pool};
@@ -39,17 +57,21 @@ static void add_up(struct workers *workers, const struct profile *profile)
     for (uint32_t i = 0; i < profile->usages->len; i++) {
         const struct usage *usage = profile_usage(profile, i);
         workers->members[usage->thread->id].cpu_ns += usage->state_ns[THREAD_RUNNING];
+        workers->members[usage->thread->id].ready_ns += usage->state_ns[THREAD_READY];
         workers->members[usage->thread->id].wait_count += usage->wait_count;
     }
     for (uint32_t i = 0; i < profile->samples->len; i++) {
         const struct sample *sample = profile_sample(profile, i);
-        if (sample->activity == ACTIVITY_SPIN)
-            workers->members[profile_usage(profile, sample->usage)->thread->id].spin_ns +=
+        if (sample->activity != ACTIVITY_WORK)
+            workers->members[profile_usage(profile, sample->usage)->thread->id].waste_ns +=
                 sample->cpu_ns;
     }
     for (uint32_t i = 0; i < profile->waits->len; i++) {
         const struct wait *wait = profile_wait(profile, i);
         workers->members[wait->waker].wakes_others |= wait->kind != WAIT_JOIN;
+        if (wait->object->is_lock)
+            workers->members[profile_usage(profile, wait->usage)->thread->id].locked_out_ns +=
+                wait->wait_ns;
     }
 }
 
@@ -60,7 +82,7 @@ static void form_teams(struct workers *workers, const struct profile *profile)
     for (uint32_t id = 1; id < profile->threads->len; id++) {
         const struct thread *thread = profile_thread(profile, id);
         struct member *member = &workers->members[id];
-        member->team = find_team(workers, thread, &names, &teams);
+        member->team = find_team(workers, profile, thread, &names, &teams);
         workers_team(workers, member->team)->cpu_ns += member->cpu_ns;
         workers->thread_count += thread->ended_ns > thread->born_ns;
     }
@@ -105,12 +127,18 @@ static void add_workers(struct workers *workers, const struct profile *profile,
         team->cpu_squares += cpu_ns * cpu_ns;
         total_ns += cpu_ns;
     }
+    bool hardly_runs = total_ns < NOISE_SHARE * (double)(profile->to_ns - profile->from_ns);
     for (uint32_t id = 1; id < profile->threads->len; id++) {
         const struct thread *thread = profile_thread(profile, id);
         struct member *member = &workers->members[id];
         if (member->is_worker || thread->ended_ns == thread->born_ns)
             continue;
-        member->is_worker = does_real_work(efforts[id], teams[member->team], total_ns);
+        bool is_starved =
+            (hardly_runs || teams[member->team].cpu_ns > MAIN_TEAM_SHARE * total_ns) &&
+            (double)member->locked_out_ns >
+                STARVED_SHARE * (double)(thread->ended_ns - thread->born_ns);
+        member->is_worker =
+            is_starved || does_real_work(efforts[id], teams[member->team], total_ns);
         workers_team(workers, member->team)->worker_count += member->is_worker;
     }
 }
@@ -255,6 +283,33 @@ static void find_team_code(struct workers *workers, const struct profile *profil
     pair_map_deinit(&routines);
 }
 
+static void find_pipelines(struct workers *workers, const struct profile *profile)
+{
+    for (uint32_t i = 0; i < profile->waits->len; i++) {
+        const struct wait *wait = profile_wait(profile, i);
+        const struct thread *thread = profile_usage(profile, wait->usage)->thread;
+        uint32_t team = workers->members[thread->id].team;
+        if ((wait->kind == WAIT_PIPE || wait->kind == WAIT_SOCKET) && wait->waker &&
+            workers->members[wait->waker].team == team &&
+            (double)wait->wait_ns > PIPELINE_SHARE * (double)(profile->to_ns - profile->from_ns))
+            workers_team(workers, team)->is_pipeline = true;
+    }
+}
+
+static void find_busiest(struct workers *workers, const struct profile *profile)
+{
+    uint32_t busiest = 0;
+    for (uint32_t id = 1; id < profile->threads->len; id++) {
+        const struct member *member = &workers->members[id];
+        uint64_t work_ns = member->cpu_ns - MIN(member->waste_ns, member->cpu_ns);
+        busiest = work_ns > workers->most_work_ns ? id : busiest;
+        workers->most_work_ns = MAX(workers->most_work_ns, work_ns);
+    }
+    if ((double)(workers->most_work_ns + workers->members[busiest].ready_ns) >
+        SATURATED_SHARE * (double)(profile->to_ns - profile->from_ns))
+        workers->saturated_thread = busiest;
+}
+
 void workers_init(struct workers *workers, const struct profile *profile)
 {
     *workers = (struct workers){
@@ -267,6 +322,8 @@ void workers_init(struct workers *workers, const struct profile *profile)
     choose_workers(workers, profile);
     count_simultaneous(workers, profile);
     find_team_code(workers, profile);
+    find_pipelines(workers, profile);
+    find_busiest(workers, profile);
 }
 
 void workers_deinit(struct workers *workers)

@@ -18,32 +18,37 @@ static uint32_t process_of(const struct profile *profile, uint32_t usage)
     return profile_usage(profile, usage)->thread->process;
 }
 
-static uint32_t site_contest(struct sorter *sorter, uint32_t process, const struct frame *site,
+static uint32_t thread_of(const struct profile *profile, uint32_t usage)
+{
+    return profile_usage(profile, usage)->thread->id;
+}
+
+static uint32_t site_contest(struct sorter *sorter, uint32_t thread, const struct frame *site,
                              bool by_line)
 {
-    return pair_map_number(&sorter->sites, (uint64_t)process << 32 | site->function->id,
+    return pair_map_number(&sorter->sites, (uint64_t)thread << 32 | site->function->id,
                            by_line ? site->line ?: site->location : UINT64_MAX);
 }
 
-static void vote_for_word(struct sorter *sorter, uint32_t process, uint32_t stack,
+static void vote_for_word(struct sorter *sorter, uint32_t thread, uint32_t stack,
                           const uint64_t *address, uint64_t count)
 {
     const struct frame *site = stack_user_frame(&sorter->profile->code, stack);
     for (int by_line = 0; site && by_line <= 1; by_line++) {
-        uint32_t contest = site_contest(sorter, process, site, by_line);
+        uint32_t contest = site_contest(sorter, thread, site, by_line);
         ballot_vote(&sorter->words, contest, *address, count, address);
         ballot_vote(&sorter->turnouts, contest, 0, count, address);
     }
 }
 
-/* Many samples in locking code do not show their lock, but others from the same place do. One
- * that takes many different locks tells nothing. */
+/* Many samples in locking code do not show their lock, but others of the same thread and place do.
+ * One that takes many different locks tells nothing. */
 static uint64_t usual_word(struct sorter *sorter, const struct sample *sample)
 {
     const struct frame *site = stack_user_frame(&sorter->profile->code, sample->stack);
-    uint32_t process = process_of(sorter->profile, sample->usage);
+    uint32_t thread = thread_of(sorter->profile, sample->usage);
     for (int by_line = 1; site && by_line >= 0; by_line--) {
-        uint32_t contest = site_contest(sorter, process, site, by_line);
+        uint32_t contest = site_contest(sorter, thread, site, by_line);
         const uint64_t *address = ballot_winner(&sorter->words, contest);
         if (address && 2 * ballot_winning_weight(&sorter->words, contest) >
                            ballot_winning_weight(&sorter->turnouts, contest))
@@ -61,8 +66,9 @@ static void note_wait(struct sorter *sorter, const struct wait *wait)
     pair_map_set(&sorter->waited_words, process, call->argument, true);
     if (!futex_is_lock_protocol(call->traits))
         return;
-    vote_for_word(sorter, process, wait->stack, &call->argument, wait->count);
-    vote_for_word(sorter, process, wait->waker_stack, &call->argument, wait->count);
+    vote_for_word(sorter, thread_of(sorter->profile, wait->usage), wait->stack, &call->argument,
+                  wait->count);
+    vote_for_word(sorter, wait->waker, wait->waker_stack, &call->argument, wait->count);
 }
 
 /* The kind of object that the sample's time is spent on, or WAIT_KIND_LIMIT for none. */
@@ -110,7 +116,7 @@ void activity_assign(struct profile *profile)
         struct sample *sample = profile_sample(profile, i);
         kinds[i] = sample->count ? classify(&sorter, sample) : WAIT_KIND_LIMIT;
         if (kinds[i] != WAIT_KIND_LIMIT && wait_kind_infos[kinds[i]].is_lock && sample->address)
-            vote_for_word(&sorter, process_of(profile, sample->usage), sample->stack,
+            vote_for_word(&sorter, thread_of(profile, sample->usage), sample->stack,
                           &sample->address, sample->count);
     }
     for (uint32_t i = 0; i < profile->samples->len; i++) {

@@ -2,7 +2,8 @@
 
 #include "analysis/prediction.h"
 
-/* A helper that waits for this much of its life, and costs no more than that, is idle. */
+/* A helper that waits for this much of its life, not for locks, and costs no more than that, is
+ * idle. */
 #define IDLE_LIFE_SHARE 0.9
 #define FREE_SHARE 0.001
 
@@ -22,7 +23,7 @@ static void count_idle_threads(const struct run *run)
     for (uint32_t i = 0; i < profile->waits->len; i++) {
         const struct wait *wait = profile_wait(profile, i);
         struct wait_sum *sum = &sums[profile_usage(profile, wait->usage)->thread->id];
-        sum->wait_ns += wait->wait_ns;
+        sum->wait_ns += wait->object->is_lock ? 0 : wait->wait_ns;
         sum->lost_ns += account->wait_costs[i].lost_ns;
     }
     table_set_number(run->table, 0, COLUMN_IDLE_THREADS, 0);

@@ -526,6 +526,54 @@ static void test_a_timed_wait_that_is_often_signalled_is_no_sleep(void **state G
     assert_near(ms_of(row_with(COLUMN_CAUSE, "imbalance"), COLUMN_SECONDS), 100);
 }
 
+static void test_taking_turns_at_an_empty_queue_is_not_the_locks_fault(void **state G_GNUC_UNUSED)
+{
+    schedule_begin(4);
+    uint32_t main = new_process("demo", 0, 0);
+    for (int i = 0; i < 4; i++)
+        new_thread("worker", main, 0);
+    runs(main, 100, "produce");
+    waits(main + 1, 100, CONDVAR, main);
+    all_wait(main + 2, 3, 100, MUTEX, main + 1);
+    all_run(main + 1, 4, 200);
+    waits(main, 200, JOIN, main + 1);
+    schedule_end();
+    assert_causes([CAUSE_EFFECTIVE] = 500, [CAUSE_SERIAL] = 300);
+}
+
+static void test_taking_turns_at_accept_is_no_work(void **state G_GNUC_UNUSED)
+{
+    uint32_t first = begin_pool(4, 4, 200);
+    waits(first, 100, REQUEST, 0);
+    all_wait(first + 1, 3, 100, MUTEX, first);
+    all_run(first, 4, 200);
+    schedule_end();
+    assert_causes([CAUSE_EFFECTIVE] = 400, [CAUSE_NO_WORK] = 400);
+}
+
+/* The main thread naps between looks at a worker that is busy for `busy_ms` of every 10. */
+static void write_watched_worker(double busy_ms)
+{
+    schedule_begin(2);
+    uint32_t main = new_process("demo", 0, 0);
+    uint32_t worker = new_thread("worker", main, 0);
+    for (int time_ms = 0; time_ms < 100; time_ms += 10) {
+        runs(worker, time_ms + busy_ms, "work");
+        waits(worker, time_ms + 10, NAP, 0);
+        waits(main, time_ms + 8, NAP, 0);
+        runs(main, time_ms + 10, "look");
+    }
+    schedule_end();
+}
+
+static void test_sleeping_beside_a_saturated_worker_is_waiting_for_it(void **state G_GNUC_UNUSED)
+{
+    write_watched_worker(10);
+    assert_findings("serial");
+    write_watched_worker(5);
+    assert_findings("sleep");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -561,6 +609,9 @@ int main(void)
         SKETCH_TEST(test_a_holder_that_blocks_is_found_where_it_blocks),
         SKETCH_TEST(test_a_lock_passes_from_holder_to_holder),
         SKETCH_TEST(test_a_timed_wait_that_is_often_signalled_is_no_sleep),
+        SKETCH_TEST(test_taking_turns_at_an_empty_queue_is_not_the_locks_fault),
+        SKETCH_TEST(test_taking_turns_at_accept_is_no_work),
+        SKETCH_TEST(test_sleeping_beside_a_saturated_worker_is_waiting_for_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -13,6 +13,8 @@ enum {
     LONGEST_PHASE_MS = 12,
     /* All work twice for this long, so that each is beyond doubt a worker. */
     WARM_UP_MS = 50,
+    /* All wait for this long, so that none is busy for the whole run and blamed for the sleeps. */
+    BREAK_MS = 30,
     /* Beside this many workers, the main thread's serial work is too little to make it another. */
     MANY_WORKERS = 16,
     MAIN_THREAD = 1,
@@ -52,6 +54,13 @@ static void add_warm_up(struct plan *plan)
     waits(MAIN_THREAD, plan->now_ms, CONDVAR, worker_at(plan, 0));
     plan->truth_ms[CAUSE_EFFECTIVE] += plan->usable_cpus * WARM_UP_MS;
     plan->offset += plan->usable_cpus;
+}
+
+static void add_break(struct plan *plan)
+{
+    plan->now_ms += BREAK_MS;
+    all_wait(MAIN_THREAD, plan->workers + 1, plan->now_ms, DISK, 0);
+    plan->truth_ms[CAUSE_IO] += plan->usable_cpus * BREAK_MS;
 }
 
 /* Gives their parts to the first worker, at which all chains end, and to the main thread. Returns
@@ -127,7 +136,9 @@ static void add_phase(struct plan *plan)
     for (uint32_t i = 0; i < locked_out; i++)
         waits(worker_at(plan, place++), plan->now_ms, MUTEX, worker_at(plan, 0));
     claim(plan, plan->ready_cause, ready, &free_cpus, length_ms);
-    claim(plan, CAUSE_LOCK, locked_out, &free_cpus, length_ms);
+    /* A holder that waits for the main thread or for a request passes the blame on. */
+    bool lacks_work = cause == CAUSE_SERIAL || cause == CAUSE_NO_WORK;
+    claim(plan, CAUSE_LOCK, lacks_work ? 0 : locked_out, &free_cpus, length_ms);
     claim(plan, cause, free_cpus, &free_cpus, length_ms);
 }
 
@@ -142,6 +153,7 @@ static void write_schedule(struct plan *plan, uint32_t cpus)
         new_thread("worker", MAIN_THREAD, 0);
     add_warm_up(plan);
     add_warm_up(plan);
+    add_break(plan);
     for (int i = 0; i < PHASE_COUNT; i++)
         add_phase(plan);
     for (uint32_t left = roll(plan, 0, 200); left > 0; left--)
