@@ -1,5 +1,5 @@
 """The programs that are recorded. At scale 1, on two cores, the two that do little but switch run
-for about a second, and db_bench, pigz and make for about four."""
+for under a second, and db_bench, pigz and make for two or three."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
