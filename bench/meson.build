@@ -1,4 +1,14 @@
 # The programs of bench/analysis, which builds them.
-foreach name : ['decode', 'synthesize']
-  executable(name, name + '.c', dependencies: recording, build_by_default: false)
-endforeach
+executable('decode', 'decode.c', dependencies: recording, build_by_default: false)
+executable(
+  'synthesize',
+  'synthesize.c',
+  'synthesize_code.c',
+  'synthesize_machine.c',
+  'synthesize_maker.c',
+  'synthesize_server.c',
+  'synthesize_turns.c',
+  'synthesize_wide.c',
+  dependencies: recording,
+  build_by_default: false,
+)
