@@ -55,6 +55,7 @@ collect = declare_dependency(
       'side_band.c',
       'signals.c',
       'timers.c',
+      'topology.c',
       probes_skeleton,
     ],
     dependencies: [ingest, libbpf],

@@ -13,6 +13,7 @@
 #include "collect/load.h"
 #include "collect/output_file.h"
 #include "collect/priority.h"
+#include "collect/topology.h"
 #include "ingest/tasks.h"
 
 /* The collector asks for a drain when it needs one. This is for a quiet program. */
@@ -182,8 +183,19 @@ static uint64_t time_limit_ns(const struct session *session)
                                                    : NEVER;
 }
 
+static void write_topology(const struct session *session)
+{
+    g_autoptr(GArray) cpus =
+        topology_read("/sys/devices/system/cpu", (int)sysconf(_SC_NPROCESSORS_CONF));
+    for (guint i = 0; i < cpus->len; i++)
+        recording_batch_add(session->ingest->batch, TABLE_CPUS,
+                            &g_array_index(cpus, struct cpu_record, i));
+}
+
 static void measure_load(struct session *session)
 {
+    if (session->load_due_ns == 0)
+        write_topology(session);
     struct ingest *ingest = session->ingest;
     pid_t pids[LOAD_PROCESS_LIMIT];
     struct load_totals totals =

@@ -30,6 +30,7 @@ enum table {
     TABLE_END = 16,
     TABLE_DATA_NAMES = 17,
     TABLE_LOAD = 18,
+    TABLE_CPUS = 19,
     TABLE_LIMIT,
 };
 
@@ -263,6 +264,13 @@ struct data_name_record {
     const char *name;
     const char *type; /* of what has that name */
     uint64_t offset;  /* of the word within that */
+};
+
+/* Where a CPU is. Cores are numbered through the whole machine. */
+struct cpu_record {
+    uint32_t cpu;
+    uint32_t core;
+    uint32_t socket;
 };
 
 /* What else went on since the last row. */

@@ -120,6 +120,12 @@ static const struct column_schema load_columns[] = {
     COLUMN(load_record, quota_millicpus, NUMBER),
 };
 
+static const struct column_schema cpu_columns[] = {
+    COLUMN(cpu_record, cpu, NUMBER),
+    COLUMN(cpu_record, core, NUMBER),
+    COLUMN(cpu_record, socket, NUMBER),
+};
+
 static const struct column_schema code_columns[] = {
     COLUMN(code_record, function, DELTA),
     COLUMN(code_record, address, NUMBER),
@@ -177,4 +183,5 @@ const struct table_schema table_schemas[TABLE_LIMIT] = {
     [TABLE_END] = TABLE(end),
     [TABLE_DATA_NAMES] = TABLE(data_name),
     [TABLE_LOAD] = TABLE(load),
+    [TABLE_CPUS] = TABLE(cpu),
 };

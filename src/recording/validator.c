@@ -109,6 +109,8 @@ static bool accepts_row(struct validator *validator, enum table table, const voi
         return load->watched_ns < TIME_LIMIT_NS && load->idle_ns < TIME_LIMIT_NS &&
                load->throttled_ns < TIME_LIMIT_NS;
     }
+    case TABLE_CPUS:
+        return ((const struct cpu_record *)row)->cpu < RECORDING_CPU_LIMIT;
     case TABLE_PROGRESS:
         return advance(validator, ((const struct progress_record *)row)->time_ns);
     case TABLE_END:
