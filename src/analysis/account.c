@@ -25,6 +25,7 @@ struct shortfall {
 struct sweep {
     struct scene scene;
     struct holders *holders;
+    const struct step_observer *observer;
     uint64_t quantum_ns;
     uint64_t owed_ns[GROUP_LIMIT];
     uint64_t unknown_ns;
@@ -255,11 +256,15 @@ static inline void meet_step(struct sweep *sweep, const struct step *step)
 static void sweep_block(void *context, const struct step *steps, uint32_t count)
 {
     struct sweep *sweep = context;
+    const struct step_observer *observer = sweep->observer;
     for (const struct step *step = steps + count; step-- > steps;) {
         if (step->kind != STEP_NONE)
             meet_step(sweep, step);
         if (step->delay_ns)
             pass_time(sweep, step->delay_ns);
+        if (observer)
+            observer->on_step(observer->context, step, sweep->scene.now_ns + step->delay_ns,
+                              sweep->critical_thread);
     }
 }
 
@@ -308,6 +313,7 @@ static void sweep_deinit(struct sweep *sweep)
     g_free(scene->holder_of_lock);
     g_rand_free(scene->dice);
     pair_map_deinit(&scene->charge_indexes);
+    pair_map_deinit(&scene->debt_indexes);
 }
 
 static double total_cpu_ns(const struct account *account)
@@ -350,7 +356,8 @@ static double find_outside_share(const struct account *account)
     return spare_ns > idle_ns ? 1 - idle_ns / spare_ns : 0;
 }
 
-bool account_init(struct account *account, const struct profile *profile, GError **error)
+bool account_init(struct account *account, const struct profile *profile,
+                  const struct step_observer *observer, GError **error)
 {
     *account = (struct account){.profile = profile,
                                 .cpus = MIN(profile->cpus, RECORDING_CPU_LIMIT),
@@ -364,6 +371,7 @@ bool account_init(struct account *account, const struct profile *profile, GError
     account->usable_cpus = MIN(account->cpus, account->workers.count);
     account->outside_share = find_outside_share(account);
     account->charges = g_array_new(false, false, sizeof(struct charge));
+    account->debts = g_array_new(false, false, sizeof(struct debt));
     account->holds = g_array_new(false, false, sizeof(struct hold));
     account->sample_costs = g_new0(struct sample_cost, profile->samples->len + 1);
     account->wait_costs = g_new0(struct wait_cost, profile->waits->len + 1);
@@ -372,6 +380,7 @@ bool account_init(struct account *account, const struct profile *profile, GError
 
     struct sweep sweep;
     sweep_init(&sweep, account);
+    sweep.observer = observer;
     bool is_read = steps_visit(&profile->steps, BACKWARDS, sweep_block, &sweep, error);
     close_account(account, &sweep);
     sweep_deinit(&sweep);
@@ -382,6 +391,7 @@ void account_deinit(struct account *account)
 {
     workers_deinit(&account->workers);
     g_clear_pointer(&account->charges, g_array_unref);
+    g_clear_pointer(&account->debts, g_array_unref);
     g_clear_pointer(&account->holds, g_array_unref);
     g_free(account->sample_costs);
     g_free(account->wait_costs);

@@ -27,6 +27,14 @@ struct charge {
     double handover_ns; /* the part in which a woken thread was behind another of the program's */
 };
 
+/* Lost time by the code that is to blame for it. Some, such as preemption, has none. */
+struct debt {
+    enum cause cause;
+    uint32_t sample; /* one of these two is an index plus one, and the other 0 */
+    uint32_t wait;
+    double lost_ns;
+};
+
 struct sample_cost {
     double class_ns[BUSY_CLASS_LIMIT];
     double elapsed_ns; /* its CPU time, divided among the threads that ran at the same time */
@@ -68,6 +76,7 @@ struct account {
     double stolen_ns;          /* of the cause `preempted`: by a hypervisor */
     double spin_in_the_way_ns; /* of the cause `spin`: while a worker had no CPU */
     GArray *charges;
+    GArray *debts;
     GArray *holds;
     struct sample_cost *sample_costs;
     struct wait_cost *wait_costs;
@@ -77,8 +86,18 @@ struct account {
     uint64_t *thread_critical_ns;             /* by thread id */
 };
 
-/* Fails when the recording cannot tell, and says why. Either way, deinit it. */
-bool account_init(struct account *account, const struct profile *profile, GError **error);
+/* Is shown each step, from the last to the first, with the thread that is on the critical path
+ * just before it. */
+struct step_observer {
+    void (*on_step)(void *context, const struct step *step, uint64_t time_ns,
+                    uint32_t critical_thread);
+    void *context;
+};
+
+/* Fails when the recording cannot tell, and says why. Either way, deinit it. `observer` may be
+ * NULL. */
+bool account_init(struct account *account, const struct profile *profile,
+                  const struct step_observer *observer, GError **error);
 void account_deinit(struct account *account);
 
 enum busy_class account_busy_class(const struct account *account, uint32_t busy_cpus);

@@ -22,17 +22,30 @@ static struct charge *charge(struct scene *scene, enum cause cause, const struct
     return sum;
 }
 
+static void add_debt(struct scene *scene, struct debt debt)
+{
+    GArray *debts = scene->account->debts;
+    uint64_t debtor = (uint64_t)debt.sample << 32 | debt.wait;
+    uint32_t index = pair_map_number(&scene->debt_indexes, debt.cause, debtor) - 1;
+    if (index == debts->len)
+        g_array_append_val(debts, debt);
+    else
+        g_array_index(debts, struct debt, index).lost_ns += debt.lost_ns;
+}
+
 static struct charge *charge_wait(struct scene *scene, enum cause cause, uint32_t wait,
                                   double lost_ns)
 {
     if (cause != CAUSE_NO_WORK)
         scene->account->wait_costs[wait].lost_ns += lost_ns;
+    add_debt(scene, (struct debt){cause, .wait = wait + 1, .lost_ns = lost_ns});
     return charge(scene, cause, profile_wait(scene->profile, wait)->object, NULL, lost_ns);
 }
 
 static void charge_sample(struct scene *scene, enum cause cause, uint32_t sample, double lost_ns)
 {
     scene->account->sample_costs[sample].wasted_ns[cause - CAUSE_SPIN] += lost_ns;
+    add_debt(scene, (struct debt){cause, .sample = sample + 1, .lost_ns = lost_ns});
     charge(scene, cause, NULL, NULL, lost_ns);
 }
 
@@ -219,7 +232,10 @@ static void blame_root(struct scene *scene, uint32_t thread, uint32_t waiter, do
         charge_wait(scene, CAUSE_IO, (uint32_t)(synced_file->example - first), lost_ns);
     } else if (actor->step.kind == STEP_RAN) {
         const struct team *team = workers_team(&scene->account->workers, actor->team);
-        charge(scene, blame_serial_or_imbalance(scene, actor), NULL, team, lost_ns);
+        enum cause cause = blame_serial_or_imbalance(scene, actor);
+        charge(scene, cause, NULL, team, lost_ns);
+        if (actor->sample)
+            add_debt(scene, (struct debt){cause, .sample = actor->sample, .lost_ns = lost_ns});
         if (waiter)
             scene->account->wait_costs[waiter - 1].lost_ns += lost_ns;
     } else if (actor->step.kind == STEP_READY) {

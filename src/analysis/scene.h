@@ -51,6 +51,7 @@ struct scene {
     uint32_t *holder_of_lock;   /* by object id: the thread that releases it next, or 0 */
     bool *is_for_waker;         /* by wait: as blame_follows_waker says of one that a thread ends */
     struct pair_map charge_indexes;
+    struct pair_map debt_indexes;
     GRand *dice; /* seeded, so that a report is the same every time */
 };
 

@@ -40,3 +40,14 @@ static inline uint64_t pair_map_get(const struct pair_map *map, uint64_t first, 
 {
     return map->capacity ? pair_map_probe(map, first, second)->value : 0;
 }
+
+/* Numbers the keys of `map` from 1, in the order in which they first come. */
+static inline uint32_t pair_map_number(struct pair_map *map, uint64_t first, uint64_t second)
+{
+    uint64_t number = pair_map_get(map, first, second);
+    if (!number) {
+        number = map->count + 1;
+        pair_map_set(map, first, second, number);
+    }
+    return (uint32_t)number;
+}

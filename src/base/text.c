@@ -54,3 +54,8 @@ char *text_counted(uint64_t count, const char *noun, const char *plural)
         return g_strdup_printf("%s %s", number, plural);
     return g_strdup_printf("%s %s%s", number, noun, count == 1 ? "" : "s");
 }
+
+char *text_ratio(double ratio)
+{
+    return g_strdup_printf("%.*f", ratio < 9.995 ? 2 : ratio < 99.95 ? 1 : 0, ratio);
+}

@@ -12,5 +12,7 @@ char *text_shell_word(const char *word);
 
 /* New strings too: "41,203"; */
 char *text_count(uint64_t count);
+/* "1.25", "17.9", "140"; */
+char *text_ratio(double ratio);
 /* "1 thread", "41,203 waits". `plural` may be NULL for `noun` and an s. */
 char *text_counted(uint64_t count, const char *noun, const char *plural);

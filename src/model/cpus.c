@@ -47,3 +47,18 @@ uint32_t cpus_count(const struct profile *profile)
     uint32_t count = widest_affinity(profile);
     return count ? MAX(count, count_used_cpus(profile)) : profile->run.cpus;
 }
+
+void cpus_place_usages(struct profile *profile)
+{
+    struct pair_map indexes = {0};
+    const struct cpu_record *records = (const struct cpu_record *)profile->topology->data;
+    for (uint32_t i = 0; i < profile->topology->len; i++)
+        pair_map_set(&indexes, records[i].cpu, 0, i + 1);
+    for (uint32_t i = 0; i < profile->usages->len; i++) {
+        struct usage *usage = profile_usage(profile, i);
+        uint64_t found = pair_map_get(&indexes, usage->cpu, 0);
+        usage->core = found ? records[found - 1].core : NO_PLACE;
+        usage->socket = found ? records[found - 1].socket : NO_PLACE;
+    }
+    pair_map_deinit(&indexes);
+}

@@ -8,17 +8,6 @@
 
 #include "base/pair_map.h"
 
-/* Numbers the keys of `map` from 1, in the order in which they first come. */
-static inline uint32_t pair_map_number(struct pair_map *map, uint64_t first, uint64_t second)
-{
-    uint64_t number = pair_map_get(map, first, second);
-    if (!number) {
-        number = map->count + 1;
-        pair_map_set(map, first, second, number);
-    }
-    return (uint32_t)number;
-}
-
 struct id_map {
     uint32_t first_id;
     GArray *values;

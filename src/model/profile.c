@@ -21,6 +21,7 @@ static struct profile *create_profile(void)
     profile->objects = g_ptr_array_new_with_free_func(g_free);
     profile->data_names = g_array_new(false, false, sizeof(struct data_name_record));
     profile->calls = g_array_new(false, true, sizeof(struct call));
+    profile->topology = g_array_new(false, false, sizeof(struct cpu_record));
     profile->busy_ns = g_array_new(false, true, sizeof(uint64_t));
     profile->usages = g_array_new(false, true, sizeof(struct usage));
     profile->samples = g_array_new(false, true, sizeof(struct sample));
@@ -39,6 +40,7 @@ void profile_destroy(struct profile *profile)
     g_ptr_array_unref(profile->objects);
     g_array_unref(profile->data_names);
     g_array_unref(profile->calls);
+    g_array_unref(profile->topology);
     g_array_unref(profile->busy_ns);
     g_array_unref(profile->usages);
     g_array_unref(profile->samples);
@@ -107,6 +109,8 @@ static void read_facts(struct profile *profile, const struct recording_chunk *ch
             read_data_name(profile, ((const struct data_name_record *)chunk->rows)[i]);
         } else if (chunk->table == TABLE_LOAD) {
             read_load(profile, (const struct load_record *)chunk->rows + i, options);
+        } else if (chunk->table == TABLE_CPUS) {
+            g_array_append_val(profile->topology, ((const struct cpu_record *)chunk->rows)[i]);
         } else if (chunk->table == TABLE_PROGRESS) {
             const struct progress_record *progress =
                 (const struct progress_record *)chunk->rows + i;
@@ -178,6 +182,7 @@ struct profile *profile_load(const char *path, const struct profile_options *opt
     pools_assign(profile);
     weights_scale(profile, options->likeness);
     profile->cpus = cpus_count(profile);
+    cpus_place_usages(profile);
     static_libc_mark(profile);
     activity_assign(profile);
     objects_assign(profile);

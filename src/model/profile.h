@@ -71,10 +71,14 @@ struct thread {
     uint32_t ending_wait; /* an index plus one, from its wake until it runs */
 };
 
+#define NO_PLACE UINT32_MAX
+
 /* The time of one thread or, with `splits_by_cpu`, of one thread on one CPU. */
 struct usage {
     struct thread *thread;
     uint32_t cpu;
+    uint32_t core; /* these two are NO_PLACE where the recording does not say */
+    uint32_t socket;
     uint64_t state_ns[THREAD_BLOCKED + 1]; /* by enum thread_state; they add up to its lifetime */
     uint64_t wait_count;
     uint64_t sample_count;
@@ -214,6 +218,7 @@ struct profile {
     GPtrArray *objects; /* by id, less one */
     GArray *data_names; /* struct data_name_record, with interned strings */
     GArray *calls;      /* 0 is "none" */
+    GArray *topology;   /* struct cpu_record */
     GArray *busy_ns;    /* by CPU */
     GArray *usages;
     GArray *samples;
@@ -267,6 +272,16 @@ static inline const struct thread *wait_awaited_thread(const struct profile *pro
                                                        const struct wait *wait)
 {
     return profile_thread(profile, wait->owner ?: wait->waker);
+}
+
+/* What ended it, or NULL if that is unknown. */
+static inline const char *wait_waker_sort(const struct wait *wait)
+{
+    if (wait->flags & EVENT_BY_INTERRUPT)
+        return "interrupt";
+    if (wait->flags & EVENT_BY_OUTSIDER)
+        return "outsider";
+    return wait->flags & WAIT_BY_THREAD ? "thread" : NULL;
 }
 
 /* A wait for a page, or a stop by a signal, has nothing to do with the call that it interrupts. */

@@ -11,12 +11,12 @@
 
 enum step_kind {
     STEP_UNKNOWN, /* these four are the ends of an enum thread_state */
-    STEP_RAN,
-    STEP_READY,  /* `detail` is the wait before it plus one, or 0; `other` an enum ready_trait */
-    STEP_WAITED, /* `detail` is the wait, and `other` the thread that ended it, or 0 */
-    STEP_BEGAN,  /* the thread's life, made by `other` if that is known */
-    STEP_SAMPLE, /* `detail` is the sample, and `other` its weight in nanoseconds */
-    STEP_NONE,   /* only time has passed */
+    STEP_RAN,     /* `detail` is the CPU */
+    STEP_READY,   /* `detail` is the wait before it plus one, or 0; `other` an enum ready_trait */
+    STEP_WAITED,  /* `detail` is the wait, and `other` the thread that ended it, or 0 */
+    STEP_BEGAN,   /* the thread's life, made by `other` if that is known */
+    STEP_SAMPLE,  /* `detail` is the sample, and `other` its weight in nanoseconds */
+    STEP_NONE,    /* only time has passed */
 };
 
 enum ready_trait {

@@ -187,6 +187,7 @@ static void add_interval(void *context, const struct interval *interval)
     struct step step = {.thread = interval->thread, .kind = interval->state};
     if (interval->state == THREAD_RUNNING) {
         add_busy_time(tally, interval->cpu, end_ns - begin_ns);
+        step.detail = interval->cpu;
     } else if (interval->state == THREAD_BLOCKED) {
         const struct wait_cause *cause = interval->cause;
         usage->wait_count++;

@@ -238,7 +238,7 @@ char *cell_format(const struct screen *screen, const struct result_table *table,
     case CELL_NUMBER:
         return format_number(screen, unit, cell->number);
     case CELL_SHARE:
-        return unit == UNIT_RATIO ? figure_ratio(cell->share) : figure_share(cell->share);
+        return unit == UNIT_RATIO ? text_ratio(cell->share) : figure_share(cell->share);
     case CELL_TABLE:
         return text_counted(cell->table->rows->len, "row", NULL);
     case CELL_FUNCTION:

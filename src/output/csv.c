@@ -1,4 +1,6 @@
 /* RFC 4180. A null is an empty field, and a stack is its names joined by semicolons. */
+#include "output/csv.h"
+
 #include <inttypes.h>
 
 #include "base/text.h"
@@ -69,10 +71,9 @@ static void append_rows(GString *field, const struct result_table *table)
     }
 }
 
-static void write_cell(const struct result_table *table, uint32_t row, enum column column,
-                       FILE *stream)
+static void write_cell(const struct result_table *table, const struct cell *cell,
+                       enum column column, FILE *stream)
 {
-    const struct cell *cell = table_cell(table, row, column);
     g_autoptr(GString) field = g_string_new(NULL);
     if (cell->type == CELL_NUMBER) {
         write_number(column_infos[column].unit, cell->number, stream);
@@ -108,8 +109,43 @@ void output_csv(const struct result_table *table, FILE *stream)
          position++) {
         for (uint32_t i = 0; i < columns->count; i++) {
             fputs(i ? "," : "", stream);
-            write_cell(table, table_row_at(table, position), columns->items[i], stream);
+            enum column column = columns->items[i];
+            write_cell(table, table_cell(table, table_row_at(table, position), column), column,
+                       stream);
         }
         fputs("\r\n", stream);
     }
+}
+
+void output_sheet_csv_header(const struct sheet *sheet, FILE *stream)
+{
+    for (uint32_t i = 0; i < sheet->columns->len; i++) {
+        struct sheet_column column = sheet_column_at(sheet, i);
+        g_autoptr(GString) field = g_string_new(column_infos[column.group->column].name);
+        if (column.part) {
+            g_autofree char *label = unfolding_label(column.group->unfolding, column.part - 1);
+            g_string_append(field, " (");
+            append_text(field, label, "");
+            g_string_append(field, ")");
+        }
+        fputs(i ? "," : "", stream);
+        write_text(field, stream);
+    }
+    fputs("\r\n", stream);
+}
+
+void output_sheet_csv_row(const struct sheet *sheet, uint32_t position, FILE *stream)
+{
+    uint32_t row = sheet_row_at(sheet, position).row;
+    for (uint32_t i = 0; i < sheet->columns->len; i++) {
+        struct sheet_column column = sheet_column_at(sheet, i);
+        /* Without indents, a tree's row needs its whole path. */
+        const struct cell *cell = column.part ? sheet_cell(sheet, row, column)
+                                              : table_cell(sheet->table, row, column.group->column);
+        if (i)
+            fputc_unlocked(',', stream);
+        if (cell)
+            write_cell(sheet->table, cell, column.group->column, stream);
+    }
+    fputs("\r\n", stream);
 }

@@ -30,11 +30,6 @@ char *figure_share(double share)
     return g_strdup_printf("%.1f%%", MIN(share * 100, 99.9));
 }
 
-char *figure_ratio(double ratio)
-{
-    return g_strdup_printf("%.*f", ratio < 9.995 ? 2 : ratio < 99.95 ? 1 : 0, ratio);
-}
-
 char *figure_bar(const struct screen *screen, double share, uint32_t width)
 {
     static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};

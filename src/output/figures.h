@@ -5,8 +5,6 @@
 
 /* Three digits and a unit: "1.25 s", "340 ms". */
 char *figure_time(const struct screen *screen, uint64_t time_ns);
-/* Three digits: "1.25", "17.9". */
-char *figure_ratio(double ratio);
 /* "12.5%". What is neither none nor all never looks it. */
 char *figure_share(double share);
 /* A bar that is `width` wide for a share of 1. */

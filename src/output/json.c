@@ -1,27 +1,25 @@
+#include "output/json.h"
+
 #include <inttypes.h>
-#include <jansson.h>
 
 #include "base/text.h"
 #include "base/units.h"
 #include "output/output.h"
 
-/* Fifteen digits keep every nanosecond of eleven days, and print 0.1 as 0.1. */
-#define FLAGS (JSON_ENCODE_ANY | JSON_REAL_PRECISION(15))
-
-static json_t *text_value(const char *text)
+json_t *output_json_text(const char *text)
 {
-    json_t *value = json_string(text);
+    json_t *value = text ? json_string(text) : json_null();
     if (value)
         return value;
     g_autofree char *printable = text_printable(text); /* it was not UTF-8 */
     return json_string(printable);
 }
 
-static json_t *texts_value(const GPtrArray *texts)
+json_t *output_json_texts(const GPtrArray *texts)
 {
     json_t *array = json_array();
     for (uint32_t i = 0; i < texts->len; i++)
-        json_array_append_new(array, text_value(g_ptr_array_index(texts, i)));
+        json_array_append_new(array, output_json_text(g_ptr_array_index(texts, i)));
     return array;
 }
 
@@ -39,21 +37,19 @@ static json_t *number_value(enum unit unit, uint64_t number)
     }
 }
 
-static json_t *row_value(const struct result_table *table, uint32_t row);
-
 // NOLINTNEXTLINE(misc-no-recursion): tables are nested three deep at most
 static json_t *table_value(const struct result_table *table)
 {
     json_t *array = json_array();
     for (uint32_t position = 0; position < table_shown_count(table); position++)
-        json_array_append_new(array, row_value(table, table_row_at(table, position)));
+        json_array_append_new(array, output_json_row(table, table_row_at(table, position)));
     return array;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
-static json_t *cell_value(const struct result_table *table, uint32_t row, enum column column)
+json_t *output_json_cell(const struct result_table *table, const struct cell *cell,
+                         enum column column)
 {
-    const struct cell *cell = table_cell(table, row, column);
     if (cell->type == CELL_NULL)
         return json_null();
     if (cell->type == CELL_NUMBER)
@@ -63,19 +59,20 @@ static json_t *cell_value(const struct result_table *table, uint32_t row, enum c
     if (cell->type == CELL_TABLE)
         return table_value(cell->table);
     if (cell_text(cell))
-        return text_value(cell_text(cell));
+        return output_json_text(cell_text(cell));
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     table_stack_names(table, cell, names);
-    return texts_value(names);
+    return output_json_texts(names);
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
-static json_t *row_value(const struct result_table *table, uint32_t row)
+json_t *output_json_row(const struct result_table *table, uint32_t row)
 {
     json_t *object = json_object();
     for (uint32_t i = 0; i < table->data_columns.count; i++) {
         enum column column = table->data_columns.items[i];
-        json_object_set_new(object, column_infos[column].name, cell_value(table, row, column));
+        json_object_set_new(object, column_infos[column].name,
+                            output_json_cell(table, table_cell(table, row, column), column));
     }
     return object;
 }
@@ -83,7 +80,7 @@ static json_t *row_value(const struct result_table *table, uint32_t row)
 /* Takes over `value`. */
 static void write_value(json_t *value, FILE *stream)
 {
-    json_dumpf(value, stream, FLAGS);
+    json_dumpf(value, stream, OUTPUT_JSON_FLAGS);
     json_decref(value);
 }
 
@@ -93,7 +90,7 @@ static void write_rows(const char *name, const struct result_table *table, FILE 
     uint32_t count = table_shown_count(table);
     for (uint32_t position = 0; position < count && !ferror(stream); position++) {
         fputs(position ? ",\n    " : "\n    ", stream);
-        write_value(row_value(table, table_row_at(table, position)), stream);
+        write_value(output_json_row(table, table_row_at(table, position)), stream);
     }
     fputs(count ? "\n  ]" : "]", stream);
 }
@@ -108,7 +105,7 @@ static void write_summary(const struct result_table *table, FILE *stream)
             continue;
         }
         fprintf(stream, ",\n  \"%s\": ", column_infos[column].name);
-        write_value(cell_value(table, 0, column), stream);
+        write_value(output_json_cell(table, cell, column), stream);
     }
     if (!table->has_chosen_columns) {
         write_rows("hotspots", table->hotspots, stream);
@@ -123,7 +120,12 @@ void output_json(const struct result_table *table, FILE *stream)
         write_summary(table, stream);
     else
         write_rows("rows", table, stream);
+    if (table->focus) {
+        fputs(",\n  \"function\": ", stream);
+        g_autofree char *label = code_distinct_label(table->focus);
+        write_value(output_json_text(label), stream);
+    }
     fputs(",\n  \"notes\": ", stream);
-    write_value(texts_value(table->notes), stream);
+    write_value(output_json_texts(table->notes), stream);
     fputs("\n}\n", stream);
 }

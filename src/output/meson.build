@@ -1,3 +1,5 @@
+jansson = dependency('jansson')
+
 output = declare_dependency(
   link_with: static_library(
     'output',
@@ -12,7 +14,7 @@ output = declare_dependency(
       'text_tree.c',
       'text_verdict.c',
     ],
-    dependencies: [query, dependency('jansson')],
+    dependencies: [query, jansson],
   ),
-  dependencies: query,
+  dependencies: [query, jansson],
 )

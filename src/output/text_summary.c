@@ -58,7 +58,7 @@ static void print_headline(const struct result_table *table, const struct screen
         append_counted(text, " in ", table_number(table, 0, COLUMN_PROCESSES), "process",
                        "processes");
     if (is_known(table, COLUMN_EFFECTIVE_CPUS)) {
-        g_autofree char *useful = figure_ratio(table_cell(table, 0, COLUMN_EFFECTIVE_CPUS)->share);
+        g_autofree char *useful = text_ratio(table_cell(table, 0, COLUMN_EFFECTIVE_CPUS)->share);
         g_string_append_printf(text, ", %s", useful);
         append_counted(text, " of ", table_number(table, 0, COLUMN_CPUS), "CPU", NULL);
         g_string_append(text, " doing useful work");

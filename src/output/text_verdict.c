@@ -10,8 +10,6 @@
 #define BAR_WIDTH 40
 /* A cause with less of the core time than this counts as "other". */
 #define NAMED_SHARE 0.03
-/* Below this a gain is within what a replay can tell. */
-#define LEAST_SPEEDUP 1.02
 #define EVIDENCE_INDENT 5
 
 enum {
@@ -91,20 +89,6 @@ void text_verdict_print_bar(const struct result_table *summary, const struct scr
     line_end(&line);
 }
 
-static char *describe_gain(const struct result_table *findings, uint32_t row)
-{
-    const struct cell *speedup = table_cell(findings, row, COLUMN_SPEEDUP);
-    if (speedup->type == CELL_NULL)
-        return g_strdup("");
-    const char *assumption = cell_text(table_cell(findings, row, COLUMN_ASSUMPTION));
-    if (speedup->share < LEAST_SPEEDUP)
-        return g_strdup_printf(" %s: no faster, but cheaper.", assumption);
-    g_autofree char *ratio = figure_ratio(speedup->share);
-    bool is_floor = table_number(findings, row, COLUMN_IS_FLOOR);
-    return g_strdup_printf(" %s: %s %sx faster.", assumption, is_floor ? "at least" : "about",
-                           ratio);
-}
-
 /* Evidence without a place of its own runs across the columns. */
 static void print_evidence(const struct result_table *evidence, const struct screen *screen)
 {
@@ -144,9 +128,8 @@ uint32_t text_verdict_print_findings(const struct result_table *findings,
     for (uint32_t position = 0; position < count; position++) {
         uint32_t row = table_row_at(findings, position);
         g_autofree char *number = g_strdup_printf("%u.", position + 1);
-        g_autofree char *gain = describe_gain(findings, row);
-        g_autofree char *title =
-            g_strconcat(cell_text(table_cell(findings, row, COLUMN_TITLE)), gain, NULL);
+        g_autofree char *title = g_strjoin(" ", cell_text(table_cell(findings, row, COLUMN_TITLE)),
+                                           cell_text(table_cell(findings, row, COLUMN_GAIN)), NULL);
         struct line line = {screen};
         line_put(&line, STYLE_BOLD, number);
         line_pad(&line, 1);
@@ -167,8 +150,7 @@ static void print_forecast(const struct result_table *summary, const struct scre
         text_counted(table_number(summary, 0, COLUMN_PREDICTED_CPUS), "CPU", NULL);
     g_autofree char *elapsed =
         figure_time(screen, table_number(summary, 0, COLUMN_PREDICTED_ELAPSED));
-    g_autofree char *ratio =
-        figure_ratio(speedup->share >= 1 ? speedup->share : 1 / speedup->share);
+    g_autofree char *ratio = text_ratio(speedup->share >= 1 ? speedup->share : 1 / speedup->share);
     g_autofree char *text =
         g_strdup_printf("On %s: about %s, %sx %s, limited by %s. That is with the same threads, "
                         "and leaves out caches "

@@ -63,6 +63,8 @@ enum unit {
     X(PROCESS, "process", "process", TEXT, "the process's last name") \
     X(PID, "pid", "pid", NUMBER, "the process's id") \
     X(CPU, "cpu", "on cpu", NUMBER, "the CPU that the thread ran on; for a wait, ran on last") \
+    X(CORE, "core", "core", NUMBER, "that CPU's core, numbered through the whole machine") \
+    X(SOCKET, "socket", "socket", NUMBER, "that CPU's socket") \
     X(OBJECT, "object", "object", TEXT, "the lock, file or thread waited for; else the call") \
     X(KIND, "kind", "kind", TEXT, "what sort of wait or finding") \
     X(CALL, "call", "call", TEXT, "the system call that blocked") \
@@ -94,6 +96,7 @@ enum unit {
     X(SPEEDUP, "speedup", "speedup", RATIO, "elapsed time now over that without the cause") \
     X(IS_FLOOR, "speedup_is_floor", "floor", FLAG, "whether a fix is likely to win more") \
     X(ASSUMPTION, "assumption", "assumption", TEXT, "what the speedup takes a fix to do") \
+    X(GAIN, "gain", "gain", TEXT, "the speedup in a sentence") \
     X(EVIDENCE, "evidence", "evidence", TABLE, "the places in the code that bear it out") \
     X(ROLE, "role", "role", TEXT, "what happens there") \
     X(REMARK, "remark", "remark", TEXT, "how much") \

@@ -21,6 +21,8 @@ struct filter {
     uint16_t domain_keys[DOMAIN_WAIT + 1];
     uint16_t *frame_keys;
     uint16_t *stack_keys;
+    bool *keeps_usage;
+    bool has_place;
 };
 
 /* What Weft prints for a name can be typed back in. */
@@ -144,6 +146,23 @@ static void mark_stacks(struct filter *filter)
     }
 }
 
+static bool keeps(const struct filter *filter, enum domain domain, const struct subject *subject)
+{
+    uint16_t wanted = filter->domain_keys[domain];
+    return !wanted || keys_met(filter, domain, subject) == wanted;
+}
+
+static void mark_usages(struct filter *filter)
+{
+    for (uint32_t i = 0; i < filter->profile->usages->len; i++) {
+        struct subject subject = {.usage = profile_usage(filter->profile, i)};
+        filter->keeps_usage[i] = keeps(filter, DOMAIN_THREAD, &subject);
+    }
+    filter->has_place = false;
+    for (enum key key = 0; key < KEY_LIMIT; key++)
+        filter->has_place |= key_is_place(key) && filter_has_key(filter, key);
+}
+
 struct filter *filter_create(const struct profile *profile, const GArray *conditions,
                              struct result_table *table)
 {
@@ -154,13 +173,25 @@ struct filter *filter_create(const struct profile *profile, const GArray *condit
         const struct key_info *key = &key_infos[condition->key];
         filter->keys |= 1U << condition->key;
         filter->domain_keys[key->domain] |= 1U << condition->key;
-        if (!accept_matches(filter, condition))
+        if (!accept_matches(filter, condition) && table)
             table_add_note(table, "No %s in this recording matches '%s'.", key->name,
                            condition->pattern);
     }
     if (filter_has_code(filter))
         mark_stacks(filter);
+    filter->keeps_usage = g_new(bool, profile->usages->len + 1);
+    mark_usages(filter);
     return filter;
+}
+
+void filter_narrow(struct filter *filter, enum key key, uint64_t identity)
+{
+    mark_usages(filter);
+    filter->has_place |= key_is_place(key);
+    for (uint32_t i = 0; i < filter->profile->usages->len; i++) {
+        struct subject subject = {.usage = profile_usage(filter->profile, i)};
+        filter->keeps_usage[i] &= key_identity(key, &subject) == identity;
+    }
 }
 
 void filter_destroy(struct filter *filter)
@@ -168,6 +199,7 @@ void filter_destroy(struct filter *filter)
     pair_map_deinit(&filter->accepted);
     g_free(filter->frame_keys);
     g_free(filter->stack_keys);
+    g_free(filter->keeps_usage);
     g_free(filter);
 }
 
@@ -181,10 +213,9 @@ bool filter_has_code(const struct filter *filter)
     return filter->domain_keys[DOMAIN_CODE];
 }
 
-static bool keeps(const struct filter *filter, enum domain domain, const struct subject *subject)
+bool filter_has_place(const struct filter *filter)
 {
-    uint16_t wanted = filter->domain_keys[domain];
-    return !wanted || keys_met(filter, domain, subject) == wanted;
+    return filter->has_place;
 }
 
 static bool keeps_stacks(const struct filter *filter, uint32_t stack, uint32_t kernel_stack)
@@ -196,14 +227,13 @@ static bool keeps_stacks(const struct filter *filter, uint32_t stack, uint32_t k
 
 bool filter_keeps_usage(const struct filter *filter, uint32_t usage)
 {
-    struct subject subject = {.usage = profile_usage(filter->profile, usage)};
-    return keeps(filter, DOMAIN_THREAD, &subject);
+    return filter->keeps_usage[usage];
 }
 
 bool filter_keeps_sample(const struct filter *filter, const struct sample *sample)
 {
-    return keeps_stacks(filter, sample->stack, sample->kernel_stack) &&
-           filter_keeps_usage(filter, sample->usage);
+    return filter_keeps_usage(filter, sample->usage) &&
+           keeps_stacks(filter, sample->stack, sample->kernel_stack);
 }
 
 bool filter_keeps_wait(const struct filter *filter, const struct wait *wait)

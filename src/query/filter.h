@@ -12,13 +12,17 @@ struct condition {
     char *pattern;
 };
 
-/* Adds a note to `table` for each condition that nothing matches. */
+/* Adds a note to `table`, which may be NULL, for each condition that nothing matches. */
 struct filter *filter_create(const struct profile *profile, const GArray *conditions,
                              struct result_table *table);
 void filter_destroy(struct filter *filter);
+/* Keeps, of what the conditions keep, only one value of a key on threads. Replaces the last call.
+ */
+void filter_narrow(struct filter *filter, enum key key, uint64_t identity);
 
 bool filter_has_key(const struct filter *filter, enum key key);
 bool filter_has_code(const struct filter *filter);
+bool filter_has_place(const struct filter *filter);
 
 /* By the conditions on threads alone. */
 bool filter_keeps_usage(const struct filter *filter, uint32_t usage);

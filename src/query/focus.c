@@ -67,6 +67,7 @@ uint32_t focus_add_row(const struct run *run, const struct section *section,
 
 struct search {
     const struct run *run;
+    const struct filter *namer; /* that chooses the function, or NULL */
     focus_test *is_suitable;
     struct candidate *candidates; /* by function */
 };
@@ -74,8 +75,8 @@ struct search {
 static bool is_candidate(const struct search *search, const struct frame *frame)
 {
     const struct filter *filter = search->run->filter;
-    if (filter_has_key(filter, KEY_FUNCTION))
-        return filter_names_function(filter, frame);
+    if (search->namer)
+        return filter_names_function(search->namer, frame);
     return frame->function->origin != ORIGIN_NONE && filter_matches_frame(filter, frame) &&
            (!search->is_suitable || search->is_suitable(search->run, frame));
 }
@@ -108,11 +109,27 @@ int focus_compare_totals(const struct focus_cost *first, const struct focus_cost
     return (first->wait_ns < second->wait_ns) - (first->wait_ns > second->wait_ns);
 }
 
+static bool is_named(const struct run *run)
+{
+    return run->request->focus || filter_has_key(run->filter, KEY_FUNCTION);
+}
+
+static struct filter *create_namer(const struct run *run)
+{
+    g_autoptr(GArray) conditions = g_array_new(false, false, sizeof(struct condition));
+    struct condition condition = {KEY_FUNCTION, run->request->focus};
+    g_array_append_val(conditions, condition);
+    return filter_create(run->profile, conditions, NULL);
+}
+
 static GArray *find_candidates(const struct run *run, focus_test *is_suitable)
 {
     uint32_t count = run->profile->code.functions->len;
     g_autofree struct candidate *all = g_new0(struct candidate, count);
-    focus_visit(run, weigh_candidates, &(struct search){run, is_suitable, all});
+    struct filter *own_namer = run->request->focus ? create_namer(run) : NULL;
+    const struct filter *namer = own_namer ?: is_named(run) ? run->filter : NULL;
+    focus_visit(run, weigh_candidates, &(struct search){run, namer, is_suitable, all});
+    g_clear_pointer(&own_namer, filter_destroy);
     GArray *candidates = g_array_new(false, false, sizeof(struct candidate));
     for (uint32_t id = 0; id < count; id++) {
         if (all[id].function)
@@ -131,9 +148,11 @@ static void explain_no_choice(const struct run *run, const char *need, GError **
         g_string_append_printf(patterns, "%s'%s=%s'", i ? ", " : " and matches ",
                                key_infos[condition->key].name, condition->pattern);
     }
-    bool is_named = filter_has_key(run->filter, KEY_FUNCTION);
-    error_set(error, "there is no function that has %s%s; `weft report hotspots` lists them",
-              is_named ? "samples or waits" : need, patterns->str);
+    if (run->request->focus)
+        error_set(error, "no sample or wait is in %s%s", run->request->focus, patterns->str);
+    else
+        error_set(error, "there is no function that has %s%s; `weft report hotspots` lists them",
+                  is_named(run) ? "samples or waits" : need, patterns->str);
 }
 
 GPtrArray *focus_choose(const struct run *run, focus_test *is_suitable, const char *need,
@@ -145,16 +164,15 @@ GPtrArray *focus_choose(const struct run *run, focus_test *is_suitable, const ch
         return NULL;
     }
     uint32_t count = MIN(candidates->len, FUNCTION_LIMIT);
-    if (!filter_has_key(run->filter, KEY_FUNCTION)) {
+    if (!is_named(run)) {
         count = 1;
-        table_add_note(run->table,
-                       "This is the hottest function that has %s. Choose another with "
-                       "--filter function=NAME.",
-                       need);
+        table_add_note(run->table, "This is the hottest function that has %s.%s", need,
+                       run->is_for_viewer ? "" : " Choose another with --filter function=NAME.");
     } else if (count < candidates->len) {
         table_add_note(run->table, "These are the hottest %u of the %u functions that match.",
                        count, candidates->len);
     }
+    run->table->focus = g_array_index(candidates, struct candidate, 0).function;
     GPtrArray *sections = g_ptr_array_new();
     for (uint32_t i = 0; i < count; i++) {
         const struct candidate *candidate = &g_array_index(candidates, struct candidate, i);

@@ -1,6 +1,7 @@
 #include "query/keys.h"
 
 #include <inttypes.h>
+#include <xxhash.h>
 
 #include "model/names.h"
 
@@ -8,34 +9,48 @@ const struct key_info key_infos[KEY_LIMIT] = {
     [KEY_FUNCTION] = {"function", DOMAIN_CODE,
                       "a name, with or without parameters; or MODULE+0xSTART",
                       COLUMN_LIST(COLUMN_FUNCTION, COLUMN_MODULE),
-                      COLUMN_LIST(COLUMN_FUNCTION, COLUMN_MODULE)},
+                      COLUMN_LIST(COLUMN_FUNCTION, COLUMN_MODULE), COLUMN_FUNCTION},
     [KEY_LINE] = {"line", DOMAIN_CODE, "FILE:LINE, or a line's number",
                   COLUMN_LIST(COLUMN_FUNCTION, COLUMN_MODULE, COLUMN_FILE, COLUMN_LINE),
-                  COLUMN_LIST(COLUMN_FILE, COLUMN_LINE, COLUMN_FUNCTION)},
+                  COLUMN_LIST(COLUMN_FILE, COLUMN_LINE, COLUMN_FUNCTION), COLUMN_FUNCTION},
     [KEY_FILE] = {"file", DOMAIN_CODE, "a source file's path, or the end of it",
-                  COLUMN_LIST(COLUMN_FILE), COLUMN_LIST(COLUMN_FILE)},
+                  COLUMN_LIST(COLUMN_FILE), COLUMN_LIST(COLUMN_FILE), COLUMN_FILE},
     [KEY_MODULE] = {"module", DOMAIN_CODE, "a program's or library's base name or path; [kernel]",
-                    COLUMN_LIST(COLUMN_MODULE), COLUMN_LIST(COLUMN_MODULE)},
+                    COLUMN_LIST(COLUMN_MODULE), COLUMN_LIST(COLUMN_MODULE), COLUMN_MODULE},
     [KEY_THREAD] = {"thread", DOMAIN_THREAD, "a name or a tid",
                     COLUMN_LIST(COLUMN_THREAD, COLUMN_NAME, COLUMN_TID, COLUMN_PID),
-                    COLUMN_LIST(COLUMN_TID, COLUMN_NAME)},
+                    COLUMN_LIST(COLUMN_TID, COLUMN_NAME), COLUMN_THREAD},
     [KEY_POOL] = {"pool", DOMAIN_THREAD, "NAME/ROUTINE, or either part",
-                  COLUMN_LIST(COLUMN_POOL, COLUMN_PID), COLUMN_LIST(COLUMN_PID, COLUMN_POOL)},
+                  COLUMN_LIST(COLUMN_POOL, COLUMN_PID), COLUMN_LIST(COLUMN_PID, COLUMN_POOL),
+                  COLUMN_POOL},
     [KEY_PROCESS] = {"process", DOMAIN_THREAD, "a name or a pid",
                      COLUMN_LIST(COLUMN_PROCESS, COLUMN_PID),
-                     COLUMN_LIST(COLUMN_PID, COLUMN_PROCESS)},
+                     COLUMN_LIST(COLUMN_PID, COLUMN_PROCESS), COLUMN_PROCESS},
     [KEY_CPU] = {"cpu", DOMAIN_THREAD, "a CPU's number", COLUMN_LIST(COLUMN_CPU),
-                 COLUMN_LIST(COLUMN_CPU)},
+                 COLUMN_LIST(COLUMN_CPU), COLUMN_CPU},
+    [KEY_CORE] = {"core", DOMAIN_THREAD, "a core's number, as lscpu gives it",
+                  COLUMN_LIST(COLUMN_CORE), COLUMN_LIST(COLUMN_CORE), COLUMN_CORE},
+    [KEY_SOCKET] = {"socket", DOMAIN_THREAD, "a socket's number", COLUMN_LIST(COLUMN_SOCKET),
+                    COLUMN_LIST(COLUMN_SOCKET), COLUMN_SOCKET},
     [KEY_OBJECT] = {"object", DOMAIN_WAIT,
                     "a variable, a path, an address, or as the waits view shows it",
                     COLUMN_LIST(COLUMN_KIND, COLUMN_OBJECT),
-                    COLUMN_LIST(COLUMN_KIND, COLUMN_OBJECT)},
+                    COLUMN_LIST(COLUMN_KIND, COLUMN_OBJECT), COLUMN_OBJECT},
     [KEY_KIND] = {"kind", DOMAIN_WAIT,
                   "mutex, condvar, file, sleep and so on, as the waits view shows it",
-                  COLUMN_LIST(COLUMN_KIND), COLUMN_LIST(COLUMN_KIND)},
+                  COLUMN_LIST(COLUMN_KIND), COLUMN_LIST(COLUMN_KIND), COLUMN_KIND},
     [KEY_STACK] = {"stack", DOMAIN_STACK, "only for waits --by; a filter on code matches any frame",
-                   COLUMN_LIST(COLUMN_STACK), COLUMN_LIST(COLUMN_STACK)},
+                   COLUMN_LIST(COLUMN_STACK), COLUMN_LIST(COLUMN_STACK), COLUMN_STACK},
 };
+
+bool key_set_has_place(const struct key_set *set)
+{
+    for (uint32_t i = 0; i < set->count; i++) {
+        if (key_is_place(set->items[i]))
+            return true;
+    }
+    return false;
+}
 
 bool key_set_has(const struct key_set *set, enum key key)
 {
@@ -84,6 +99,10 @@ uint64_t key_identity(enum key key, const struct subject *subject)
         return subject->usage->thread->process;
     case KEY_CPU:
         return subject->usage->cpu;
+    case KEY_CORE:
+        return subject->usage->core;
+    case KEY_SOCKET:
+        return subject->usage->socket;
     case KEY_OBJECT:
         return subject->wait->object->id;
     case KEY_STACK:
@@ -134,8 +153,10 @@ static void add_thread_names(GPtrArray *names, enum key key, const struct usage 
     } else if (key == KEY_PROCESS) {
         g_ptr_array_add(names, g_strdup(thread->process_name));
         g_ptr_array_add(names, g_strdup_printf("%u", thread->pid));
-    } else if (key == KEY_CPU) {
-        g_ptr_array_add(names, g_strdup_printf("%u", usage->cpu));
+    } else if (key_is_place(key)) {
+        uint64_t place = key_identity(key, &(struct subject){.usage = usage});
+        if (place != NO_PLACE)
+            g_ptr_array_add(names, g_strdup_printf("%" PRIu64, place));
     } else {
         g_ptr_array_add(names, g_strdup(thread->pool->label));
         g_ptr_array_add(names, g_strdup(thread->pool->name));
@@ -185,12 +206,26 @@ char *key_label(enum key key, const struct subject *subject)
         return g_strdup_printf("%s (%u)", subject->usage->thread->process_name,
                                subject->usage->thread->pid);
     case KEY_CPU:
-        return g_strdup_printf("cpu %u", subject->usage->cpu);
+    case KEY_CORE:
+    case KEY_SOCKET:
+        if (key_identity(key, subject) == NO_PLACE)
+            return g_strdup_printf("unknown %s", key_infos[key].name);
+        return g_strdup_printf("%s %" PRIu64, key_infos[key].name, key_identity(key, subject));
     case KEY_OBJECT:
         return g_strdup(subject->wait->object->label);
     default:
         return g_strdup(wait_kind_name(subject->wait->kind));
     }
+}
+
+char *key_pattern(enum key key, const struct subject *subject)
+{
+    if (key == KEY_STACK || (key_infos[key].domain == DOMAIN_CODE && !subject->frame))
+        return NULL;
+    if (key != KEY_LINE && !key_is_place(key))
+        return key_label(key, subject);
+    g_autoptr(GPtrArray) names = key_names(key, subject);
+    return names->len ? g_strdup(names->pdata[0]) : NULL;
 }
 
 static void write_code(enum key key, const struct frame *frame, struct result_table *table,
@@ -208,8 +243,9 @@ static void write_thread(enum key key, const struct subject *subject, struct res
                          uint32_t row)
 {
     const struct thread *thread = subject->usage->thread;
-    if (key == KEY_CPU) {
-        table_set_number(table, row, COLUMN_CPU, subject->usage->cpu);
+    if (key_is_place(key)) {
+        if (key_identity(key, subject) != NO_PLACE)
+            table_set_number(table, row, key_infos[key].name_column, key_identity(key, subject));
         return;
     }
     if (key == KEY_THREAD) {
@@ -247,9 +283,26 @@ bool key_is_whole_file(const struct result_table *table, enum column column)
     return column == COLUMN_FILE && !table->slots[COLUMN_LINE];
 }
 
+uint64_t identity_extend(uint64_t identity, uint64_t more)
+{
+    return XXH3_64bits_withSeed(&more, sizeof more, identity);
+}
+
 void grouping_deinit(struct grouping *grouping)
 {
     pair_map_deinit(&grouping->steps);
+}
+
+static void describe_row(const struct grouping *grouping, uint32_t number,
+                         const struct subject *subject)
+{
+    struct row *row = table_row(grouping->table, number);
+    row->subject = *subject;
+    for (uint32_t i = 0; i < grouping->keys.count; i++) {
+        enum key key = grouping->keys.items[i];
+        key_write(key, subject, grouping->table, number);
+        row->identity = identity_extend(row->identity, key_identity(key, subject));
+    }
 }
 
 uint32_t grouping_row(struct grouping *grouping, const struct subject *subject)
@@ -265,8 +318,8 @@ uint32_t grouping_row(struct grouping *grouping, const struct subject *subject)
         bool is_last = i + 1 == grouping->keys.count;
         step = is_last ? table_add_row(grouping->table) + 1 : grouping->steps.count + 1;
         pair_map_set(&grouping->steps, from, identity, step);
-        for (uint32_t k = 0; is_last && k < grouping->keys.count; k++)
-            key_write(grouping->keys.items[k], subject, grouping->table, (uint32_t)step - 1);
+        if (is_last)
+            describe_row(grouping, (uint32_t)step - 1, subject);
     }
     return (uint32_t)step - 1;
 }

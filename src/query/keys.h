@@ -16,6 +16,8 @@ enum key {
     KEY_POOL,
     KEY_PROCESS,
     KEY_CPU,
+    KEY_CORE,
+    KEY_SOCKET,
     KEY_OBJECT,
     KEY_KIND,
     KEY_STACK,
@@ -36,6 +38,7 @@ struct key_info {
     const char *help; /* what a filter on it matches */
     const enum column *columns;
     const enum column *text_columns;
+    enum column name_column; /* the one that best stands for the value */
 };
 
 extern const struct key_info key_infos[KEY_LIMIT];
@@ -46,23 +49,27 @@ struct key_set {
     uint32_t count;
 };
 
+/* Whether it divides a thread's time by where that was spent. */
+static inline bool key_is_place(enum key key)
+{
+    return key >= KEY_CPU && key <= KEY_SOCKET;
+}
+
+bool key_set_has_place(const struct key_set *set);
 bool key_set_has(const struct key_set *set, enum key key);
 /* Those of its keys that are in `domains`. */
 struct key_set key_set_within(const struct key_set *set, unsigned domains);
 
-/* Something that has values for keys. A key reads only the member of its domain. */
-struct subject {
-    const struct frame *frame; /* NULL for a wait without a stack */
-    const struct usage *usage;
-    const struct wait *wait;
-};
-
 /* Equal for subjects that have the same value. */
 uint64_t key_identity(enum key key, const struct subject *subject);
+/* One number for a sequence of them. Begin with 0. */
+uint64_t identity_extend(uint64_t identity, uint64_t more);
 /* The names that the value goes by, the fullest first. The array owns them. */
 GPtrArray *key_names(enum key key, const struct subject *subject);
 /* The value as one phrase. Free it with g_free. */
 char *key_label(enum key key, const struct subject *subject);
+/* A filter's pattern for just this value, or NULL if there is none. Free it with g_free. */
+char *key_pattern(enum key key, const struct subject *subject);
 /* Fills the key's columns. */
 void key_write(enum key key, const struct subject *subject, struct result_table *table,
                uint32_t row);

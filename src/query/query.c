@@ -17,7 +17,7 @@ struct profile_options query_profile_options(const struct request *request)
     struct profile_options options = {
         .from_ns = request->from_ns,
         .to_ns = request->to_ns,
-        .splits_by_cpu = key_set_has(&request->keys, KEY_CPU),
+        .splits_by_cpu = key_set_has_place(&request->keys),
         .keeps_listings = request->view->needs & NEEDS_LISTINGS,
         .keeps_steps = request->view->needs & NEEDS_STEPS,
     };
@@ -28,7 +28,7 @@ struct profile_options query_profile_options(const struct request *request)
     for (uint32_t i = 0; i < request->conditions->len; i++) {
         const struct condition *condition =
             &g_array_index(request->conditions, struct condition, i);
-        options.splits_by_cpu |= condition->key == KEY_CPU;
+        options.splits_by_cpu |= key_is_place(condition->key);
         /* A number picks one thread or process out from among its likes. */
         bool is_id = strspn(condition->pattern, "0123456789") == strlen(condition->pattern);
         if (is_id && condition->key == KEY_PROCESS)
@@ -83,7 +83,7 @@ struct result_table *view_run_inside(const struct run *run, const struct view *v
     request_init(&request, &(struct request_words){.view = view->name}, NULL);
     struct run inner = {
         &request,     run->profile,     run->filter, create_table(&request, run->profile),
-        run->account, run->is_for_text, true};
+        run->account, run->is_for_text, true,        run->is_for_viewer};
     fill_table(&inner, NULL);
     request_deinit(&request);
     return inner.table;
@@ -108,26 +108,26 @@ static void add_warnings(struct result_table *table, const struct request *reque
         table_add_note(table, "The recording ends at %.3f s, before the range of --time.", end_s);
 }
 
-struct result_table *query_run(const struct request *request, const struct profile *profile,
-                               bool for_text, GError **error)
+/* `run` lacks its table and account, and may lack its filter. */
+static struct result_table *answer(struct run run, const struct study *study, GError **error)
 {
-    struct result_table *table = create_table(request, profile);
-    add_warnings(table, request, profile);
-    table->limit = for_text && !request->has_limit ? request->view->text_limit : request->limit;
+    const struct request *request = run.request;
+    struct result_table *table = run.table = create_table(request, run.profile);
+    add_warnings(table, request, run.profile);
+    table->limit =
+        run.is_for_text && !request->has_limit ? request->view->text_limit : request->limit;
 
-    CLEANUP(account_deinit) struct account account = {0};
-    g_autoptr(GError) lack = NULL;
-    bool has_account =
-        request->view->needs & NEEDS_ACCOUNT && account_init(&account, profile, &lack);
-    if (lack && profile->to_ns > profile->from_ns)
-        table_add_note(table, "Lost time was not measured: %s.", lack->message);
+    bool needs_account = request->view->needs & NEEDS_ACCOUNT;
+    run.account = needs_account && !study->lack ? &study->account : NULL;
+    if (needs_account && study->lack && run.profile->to_ns > run.profile->from_ns)
+        table_add_note(table, "Lost time was not measured: %s.", study->lack->message);
 
     uint32_t warning_count = table->notes->len;
-    struct filter *filter = filter_create(profile, request->conditions, table);
-    bool is_filled = fill_table(
-        &(struct run){request, profile, filter, table, has_account ? &account : NULL, for_text},
-        error);
-    filter_destroy(filter);
+    struct filter *own_filter =
+        run.filter ? NULL : filter_create(run.profile, request->conditions, table);
+    run.filter = run.filter ?: own_filter;
+    bool is_filled = fill_table(&run, error);
+    g_clear_pointer(&own_filter, filter_destroy);
     if (!is_filled) {
         table_destroy(table);
         return NULL;
@@ -135,6 +135,34 @@ struct result_table *query_run(const struct request *request, const struct profi
     if (table->rows->len == 0 && request->conditions->len && table->notes->len == warning_count)
         table_add_note(table, "Nothing in this view matches the filters.");
     return table;
+}
+
+struct result_table *query_run(const struct request *request, const struct profile *profile,
+                               bool for_text, GError **error)
+{
+    CLEANUP(study_deinit) struct study study = {profile};
+    if (request->view->needs & NEEDS_ACCOUNT)
+        study_init(&study, profile);
+    return answer((struct run){request, profile, .is_for_text = for_text}, &study, error);
+}
+
+void study_init(struct study *study, const struct profile *profile)
+{
+    *study = (struct study){profile};
+    account_init(&study->account, profile, NULL, &study->lack);
+}
+
+void study_deinit(struct study *study)
+{
+    account_deinit(&study->account);
+    g_clear_error(&study->lack);
+}
+
+struct result_table *study_answer(const struct study *study, const struct request *request,
+                                  const struct filter *filter, GError **error)
+{
+    return answer((struct run){request, study->profile, filter, .is_for_viewer = true}, study,
+                  error);
 }
 
 void view_add_usage(const struct run *run, uint32_t row, const struct usage *usage)

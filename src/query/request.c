@@ -6,7 +6,7 @@
 
 /* Names that are set aside for what Weft cannot do yet. Lists end in NULL. */
 static const char *const future_views[] = {"counters", "sharing", "memory", "tasks", NULL};
-static const char *const future_keys[] = {"core", "socket", "task", "host", NULL};
+static const char *const future_keys[] = {"task", "host", NULL};
 
 static bool are_same(const char *first, const char *second)
 {
@@ -43,8 +43,7 @@ static bool parse_view(struct request *request, const char *name, GError **error
     return refuse("view", name, future_views, choices, error);
 }
 
-/* `option` takes the keys of `domains`. */
-static bool parse_key(const struct request *request, const char *name, const char *option,
+bool request_find_key(const struct request *request, const char *name, const char *option,
                       unsigned domains, enum key *result, GError **error)
 {
     g_autoptr(GString) choices = g_string_new(NULL);
@@ -74,7 +73,7 @@ static bool parse_keys(struct request *request, const char *list, GError **error
     g_auto(GStrv) names = list ? g_strsplit(*list ? list : " ", ",", -1) : NULL;
     for (char **name = names; name && *name; name++) {
         enum key key = KEY_FUNCTION;
-        if (!parse_key(request, g_strstrip(*name), "--by", view->group_domains, &key, error))
+        if (!request_find_key(request, g_strstrip(*name), "--by", view->group_domains, &key, error))
             return false;
         if (!key_set_has(&request->keys, key))
             request->keys.items[request->keys.count++] = key;
@@ -95,8 +94,8 @@ static bool parse_filters(struct request *request, const char *const *filters, G
         }
         g_autofree char *name = g_strstrip(g_strndup(*filters, (size_t)(equals - *filters)));
         struct condition condition = {0};
-        if (!parse_key(request, name, "--filter", request->view->filter_domains, &condition.key,
-                       error))
+        if (!request_find_key(request, name, "--filter", request->view->filter_domains,
+                              &condition.key, error))
             return false;
         condition.pattern = g_strdup(equals + 1);
         g_array_append_val(request->conditions, condition);
@@ -122,8 +121,7 @@ static bool parse_time(struct request *request, const char *range, GError **erro
     return true;
 }
 
-/* A time may be named without its "_s". */
-static bool parse_column(const struct request *request, const char *name, enum column *result,
+bool request_find_column(const struct request *request, const char *name, enum column *result,
                          GError **error)
 {
     struct column_set columns = request_columns(request);
@@ -157,7 +155,7 @@ static bool parse_sort(struct request *request, const char *name, GError **error
         return true;
     if (request->view == &summary_view)
         return error_set_usage(error, "the summary view cannot be sorted; hotspots and waits can");
-    if (!parse_column(request, name, &request->sort, error))
+    if (!request_find_column(request, name, &request->sort, error))
         return false;
     if (column_infos[request->sort].unit >= UNIT_STACK)
         return error_set_usage(error, "rows cannot be sorted by %s", name);
@@ -169,7 +167,7 @@ static bool parse_columns(struct request *request, const char *list, GError **er
     g_auto(GStrv) names = list ? g_strsplit(*list ? list : " ", ",", -1) : NULL;
     for (char **name = names; name && *name; name++) {
         enum column column = COLUMN_NONE;
-        if (!parse_column(request, g_strstrip(*name), &column, error))
+        if (!request_find_column(request, g_strstrip(*name), &column, error))
             return false;
         column_set_add(&request->columns, COLUMN_LIST(column));
     }
@@ -207,6 +205,7 @@ bool request_init(struct request *request, const struct request_words *words, GE
     *request = (struct request){
         .conditions = g_array_new(false, false, sizeof(struct condition)),
         .to_ns = UINT64_MAX,
+        .focus = g_strdup(words->focus),
     };
     g_array_set_clear_func(request->conditions, clear_condition);
     if (parse_view(request, words->view, error) && parse_keys(request, words->by, error) &&
@@ -223,6 +222,7 @@ void request_deinit(struct request *request)
 {
     g_clear_pointer(&request->conditions, g_array_unref);
     g_clear_pointer(&request->source_maps, g_strfreev);
+    g_clear_pointer(&request->focus, g_free);
 }
 
 struct column_set request_columns(const struct request *request)

@@ -17,6 +17,7 @@ struct request_words {
     const char *limit;
     const char *cpus;
     const char *const *source_maps;
+    const char *focus;
 };
 
 struct request {
@@ -31,11 +32,20 @@ struct request {
     uint32_t limit;
     uint32_t cpus;      /* to predict for, or 0 */
     char **source_maps; /* each OLD=NEW; may be NULL */
+    /* For the views of one function: a pattern that chooses it without filtering. May be NULL. */
+    char *focus;
 };
 
 /* On failure there is nothing to release. */
 bool request_init(struct request *request, const struct request_words *words, GError **error);
 void request_deinit(struct request *request);
+
+/* One of its columns. A time may be named without its "_s". */
+bool request_find_column(const struct request *request, const char *name, enum column *result,
+                         GError **error);
+/* One of the keys of `domains`, for the option that is called `option`. */
+bool request_find_key(const struct request *request, const char *name, const char *option,
+                      unsigned domains, enum key *result, GError **error);
 
 /* All the columns that its table has. */
 struct column_set request_columns(const struct request *request);

@@ -12,6 +12,17 @@
 /* No function's parameters take more lines than this. */
 #define HEADER_LINE_LIMIT 30
 
+/* A recording from elsewhere must not reach, through a map, beyond the folder that the user gave.
+ */
+static bool leaves_folder(const char *rest)
+{
+    g_auto(GStrv) parts = g_strsplit(rest, "/", -1);
+    int depth = 0;
+    for (char **part = parts; *part && depth >= 0; part++)
+        depth += strcmp(*part, "..") == 0 ? -1 : **part && strcmp(*part, ".") != 0;
+    return depth < 0;
+}
+
 /* Applies the first map whose OLD is `path` or one of its folders. NULL if there is none. */
 static char *map_path(char **maps, const char *path)
 {
@@ -24,7 +35,7 @@ static char *map_path(char **maps, const char *path)
             continue;
         if (path[length] == '\0')
             return g_strdup(replacement);
-        if (path[length] == '/')
+        if (path[length] == '/' && !leaves_folder(path + length))
             return g_build_filename(*replacement ? replacement : ".", path + length, NULL);
     }
     return NULL;

@@ -189,21 +189,25 @@ void table_stack_names(const struct result_table *table, const struct cell *cell
 
 #define COMPARE(first, second) (((first) > (second)) - ((first) < (second)))
 
-static int compare_rows(const void *first_row, const void *second_row, void *context)
+int cell_compare(const struct cell *first, const struct cell *second, enum column column)
 {
-    const struct result_table *table = context;
-    const struct cell *first = table_cell(table, *(const uint32_t *)first_row, table->sort_column);
-    const struct cell *second =
-        table_cell(table, *(const uint32_t *)second_row, table->sort_column);
     if (first->type == CELL_NULL || second->type == CELL_NULL)
         return COMPARE(first->type == CELL_NULL, second->type == CELL_NULL);
     if (first->type == CELL_SHARE)
         return COMPARE(second->share, first->share);
     if (cell_text(first))
         return strcmp(cell_text(first), cell_text(second));
-    bool is_figure = column_infos[table->sort_column].unit <= UNIT_SHARE;
+    bool is_figure = column_infos[column].unit <= UNIT_SHARE;
     return is_figure ? COMPARE(second->number, first->number)
                      : COMPARE(first->number, second->number);
+}
+
+static int compare_rows(const void *first, const void *second, void *context)
+{
+    const struct result_table *table = context;
+    enum column column = table->sort_column;
+    return cell_compare(table_cell(table, *(const uint32_t *)first, column),
+                        table_cell(table, *(const uint32_t *)second, column), column);
 }
 
 void table_sort(struct result_table *table, enum column column)

@@ -37,12 +37,22 @@ struct section {
     uint64_t total_ns;
 };
 
+/* Something that has values for keys. A key reads only the member of its domain. */
+struct subject {
+    const struct frame *frame; /* NULL for a wait without a stack */
+    const struct usage *usage;
+    const struct wait *wait;
+};
+
 #define NO_ROW UINT32_MAX
 
 struct row {
     const struct section *section; /* or NULL */
     uint32_t parent;               /* in a tree; else NO_ROW */
     struct cell label;             /* in a tree */
+    struct subject subject;        /* one of the things that it sums, if its view says */
+    /* Of its keys' values, and so equal for its likes in other tables of that profile; or 0. */
+    uint64_t identity;
 };
 
 /* Columns without repeats. */
@@ -64,6 +74,8 @@ struct result_table {
     GArray *order;    /* row numbers, sorted */
     uint32_t limit;   /* how many of those to show */
     GPtrArray *notes; /* sentences */
+
+    const struct function *focus; /* in a view of one function; the hottest if there are several */
 
     /* Only in the summary. */
     struct result_table *hotspots;
@@ -131,5 +143,7 @@ const char *cell_text(const struct cell *cell);
 /* Replaces the contents of `names` by those of a stack or path, outermost first. */
 void table_stack_names(const struct result_table *table, const struct cell *cell, GPtrArray *names);
 
+/* The order of table_sort. */
+int cell_compare(const struct cell *first, const struct cell *second, enum column column);
 /* Figures come largest first, the rest in rising order, nulls last. Ties keep their order. */
 void table_sort(struct result_table *table, enum column column);

@@ -1,11 +1,7 @@
 #include "query/verdict_columns.h"
 
+#include "analysis/idle_threads.h"
 #include "analysis/prediction.h"
-
-/* A helper that waits for this much of its life, not for locks, and costs no more than that, is
- * idle. */
-#define IDLE_LIFE_SHARE 0.9
-#define FREE_SHARE 0.001
 
 static void set_ratio(struct result_table *table, enum column column, double ratio)
 {
@@ -14,29 +10,13 @@ static void set_ratio(struct result_table *table, enum column column, double rat
 
 static void count_idle_threads(const struct run *run)
 {
-    const struct account *account = run->account;
     const struct profile *profile = run->profile;
-    g_autofree struct wait_sum {
-        uint64_t wait_ns;
-        double lost_ns;
-    } *sums = g_new0(struct wait_sum, profile->threads->len);
-    for (uint32_t i = 0; i < profile->waits->len; i++) {
-        const struct wait *wait = profile_wait(profile, i);
-        struct wait_sum *sum = &sums[profile_usage(profile, wait->usage)->thread->id];
-        sum->wait_ns += wait->object->is_lock ? 0 : wait->wait_ns;
-        sum->lost_ns += account->wait_costs[i].lost_ns;
-    }
+    g_autofree uint64_t *idle_ns = idle_threads_find(run->account);
     table_set_number(run->table, 0, COLUMN_IDLE_THREADS, 0);
     table_set_number(run->table, 0, COLUMN_IDLE_WAIT, 0);
     for (uint32_t id = 1; id < profile->threads->len; id++) {
-        const struct thread *thread = profile_thread(profile, id);
-        if (account->workers.members[id].is_worker ||
-            sums[id].lost_ns > FREE_SHARE * account_usable_ns(account) ||
-            (double)sums[id].wait_ns <=
-                IDLE_LIFE_SHARE * (double)(thread->ended_ns - thread->born_ns))
-            continue;
-        table_add_number(run->table, 0, COLUMN_IDLE_THREADS, 1);
-        table_add_number(run->table, 0, COLUMN_IDLE_WAIT, sums[id].wait_ns);
+        table_add_number(run->table, 0, COLUMN_IDLE_THREADS, idle_ns[id] > 0);
+        table_add_number(run->table, 0, COLUMN_IDLE_WAIT, idle_ns[id]);
     }
 }
 

@@ -216,7 +216,7 @@ const struct view asm_view = {
     .name = "asm",
     .help = "each instruction of that function, with its cost",
     .filter_domains = DOMAIN_CODE | DOMAIN_THREAD,
-    .needs = NEEDS_LISTINGS,
+    .needs = NEEDS_LISTINGS | NEEDS_FOCUS,
     .figures = COLUMN_LIST(COLUMN_SELF, COLUMN_TOTAL, COLUMN_WAIT, COLUMN_TOTAL_SHARE),
     .details =
         COLUMN_LIST(COLUMN_FUNCTION, COLUMN_ADDRESS, COLUMN_INSTRUCTION, COLUMN_FILE, COLUMN_LINE),

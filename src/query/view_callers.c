@@ -2,7 +2,7 @@
 #include "query/focus.h"
 
 struct neighbour {
-    const struct function *function;
+    const struct frame *frame; /* any of its own */
     struct focus_cost cost;
 };
 
@@ -15,7 +15,7 @@ struct neighbours {
 static void add_neighbour(struct neighbour *all, const struct frame *frame,
                           const struct visit *visit)
 {
-    all[frame->function->id].function = frame->function;
+    all[frame->function->id].frame = frame;
     focus_cost_add(&all[frame->function->id].cost, visit, false);
 }
 
@@ -43,7 +43,7 @@ static void add_rows(const struct run *run, const struct section *section, const
 {
     g_autoptr(GArray) found = g_array_new(false, false, sizeof(struct neighbour));
     for (uint32_t id = 0; id < run->profile->code.functions->len; id++) {
-        if (all[id].function)
+        if (all[id].frame)
             g_array_append_val(found, all[id]);
     }
     g_array_sort(found, compare_neighbours);
@@ -51,8 +51,8 @@ static void add_rows(const struct run *run, const struct section *section, const
         const struct neighbour *neighbour = &g_array_index(found, struct neighbour, i);
         uint32_t row = focus_add_row(run, section, &neighbour->cost);
         table_set_text(run->table, row, COLUMN_RELATION, relation);
-        table_set_function(run->table, row, COLUMN_FUNCTION, neighbour->function);
-        table_set_text(run->table, row, COLUMN_MODULE, neighbour->function->module->name);
+        table_row(run->table, row)->subject.frame = neighbour->frame;
+        key_write(KEY_FUNCTION, &table_row(run->table, row)->subject, run->table, row);
         table_set_function(run->table, row, COLUMN_OF, section->function);
     }
 }
@@ -77,6 +77,8 @@ static bool fill_callers(const struct run *run, GError **error)
 
 const struct view callers_view = {
     .name = "callers",
+    .title = "callers and callees",
+    .needs = NEEDS_FOCUS,
     .help = "the callers and callees of the function chosen by --filter",
     .filter_domains = DOMAIN_CODE | DOMAIN_THREAD,
     .figures = COLUMN_LIST(COLUMN_TOTAL, COLUMN_WAIT, COLUMN_TOTAL_SHARE),
@@ -84,6 +86,7 @@ const struct view callers_view = {
     .text_figures = COLUMN_LIST(COLUMN_RELATION, COLUMN_TOTAL, COLUMN_TOTAL_SHARE, COLUMN_WAIT),
     .text_details = COLUMN_LIST(COLUMN_FUNCTION, COLUMN_MODULE),
     .spare_columns = COLUMN_LIST(COLUMN_MODULE, COLUMN_TOTAL_SHARE),
+    .name_column = COLUMN_FUNCTION,
     .text_limit = UINT32_MAX,
     .fill = fill_callers,
 };

@@ -26,6 +26,7 @@ const struct view causes_view = {
     .details = COLUMN_LIST(COLUMN_CAUSE),
     .text_figures = COLUMN_LIST(COLUMN_SECONDS, COLUMN_SHARE),
     .text_details = COLUMN_LIST(COLUMN_CAUSE),
+    .name_column = COLUMN_CAUSE,
     .sort = COLUMN_SECONDS,
     .text_limit = UINT32_MAX,
     .fill = fill_causes,

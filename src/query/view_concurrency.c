@@ -36,6 +36,7 @@ const struct view concurrency_view = {
     .details = COLUMN_LIST(COLUMN_CPUS_BUSY, COLUMN_CLASS),
     .text_figures = COLUMN_LIST(COLUMN_CPUS_BUSY, COLUMN_SECONDS, COLUMN_SHARE),
     .text_details = COLUMN_LIST(COLUMN_CLASS, COLUMN_OVERSUBSCRIBED),
+    .name_column = COLUMN_CPUS_BUSY,
     .sort = COLUMN_SECONDS,
     .text_sort = COLUMN_CPUS_BUSY,
     .text_limit = UINT32_MAX,

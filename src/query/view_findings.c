@@ -1,6 +1,10 @@
 /* What holds the program back, each with the places in the code that bear it out. */
 #include "analysis/verdict.h"
+#include "base/text.h"
 #include "query/views.h"
+
+/* Below this a gain is within what a replay can tell. */
+#define LEAST_SPEEDUP 1.02
 
 static void set_own_text(struct result_table *table, uint32_t row, enum column column,
                          const char *text)
@@ -31,6 +35,16 @@ static struct result_table *list_evidence(const struct run *run, const struct fi
     return table;
 }
 
+static char *describe_gain(const struct finding *finding)
+{
+    const char *assumption = cause_infos[finding->cause].assumption;
+    if (finding->speedup < LEAST_SPEEDUP)
+        return g_strdup_printf("%s: no faster, but cheaper.", assumption);
+    g_autofree char *ratio = text_ratio(finding->speedup);
+    return g_strdup_printf("%s: %s %sx faster.", assumption,
+                           finding->speedup_is_floor ? "at least" : "about", ratio);
+}
+
 static void add_finding(const struct run *run, const struct finding *finding)
 {
     struct result_table *table = run->table;
@@ -44,6 +58,7 @@ static void add_finding(const struct run *run, const struct finding *finding)
     if (finding->speedup > 0) {
         table_set(table, row, COLUMN_SPEEDUP, (struct cell){CELL_SHARE, .share = finding->speedup});
         table_set_text(table, row, COLUMN_ASSUMPTION, cause_infos[finding->cause].assumption);
+        table_set_text(table, row, COLUMN_GAIN, table_own(table, describe_gain(finding)));
     }
     table_set_number(table, row, COLUMN_IS_FLOOR,
                      finding->speedup > 0 && finding->speedup_is_floor);
@@ -69,8 +84,9 @@ const struct view findings_view = {
     .figures = COLUMN_LIST(COLUMN_KIND, COLUMN_TITLE, COLUMN_ADVICE, COLUMN_OBJECT, COLUMN_FUNCTION,
                            COLUMN_MODULE, COLUMN_FILE, COLUMN_LINE, COLUMN_LOST, COLUMN_SPEEDUP,
                            COLUMN_IS_FLOOR),
-    .details = COLUMN_LIST(COLUMN_ASSUMPTION, COLUMN_EVIDENCE),
+    .details = COLUMN_LIST(COLUMN_ASSUMPTION, COLUMN_GAIN, COLUMN_EVIDENCE),
     .text_details = COLUMN_LIST(COLUMN_TITLE),
+    .name_column = COLUMN_TITLE,
     .text_limit = UINT32_MAX,
     .fill = fill_findings,
 };

@@ -178,6 +178,7 @@ static bool fill_hotspots(const struct run *run, GError **error G_GNUC_UNUSED)
 
 const struct view hotspots_view = {
     .name = "hotspots",
+    .title = "bottom-up",
     .help = "CPU time by function, from the bottom up",
     .default_keys = "function",
     .group_domains = DOMAIN_CODE | DOMAIN_THREAD,

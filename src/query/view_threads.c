@@ -88,8 +88,7 @@ static bool fill_threads(const struct run *run, GError **error G_GNUC_UNUSED)
         uint32_t row = grouping_row(&grouping, &(struct subject){.usage = usage});
         add_usage(run, row, usage, &testimony[i]);
         view_count_once(run->table, row, COLUMN_THREADS, &members, usage->thread->id);
-        if (run->account && !key_set_has(&grouping.keys, KEY_CPU) &&
-            !filter_has_key(run->filter, KEY_CPU))
+        if (run->account && !key_set_has_place(&grouping.keys) && !filter_has_place(run->filter))
             table_add_number(run->table, row, COLUMN_CRITICAL,
                              run->account->thread_critical_ns[usage->thread->id]);
     }

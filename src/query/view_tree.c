@@ -29,6 +29,9 @@ static uint32_t find_child(struct tree *tree, uint32_t parent, enum key key,
     uint64_t code_identity = key == tree->code_key ? identity : UINT64_MAX;
     g_array_append_val(tree->identities, code_identity);
     table_row(table, row)->parent = parent;
+    table_row(table, row)->subject = *subject;
+    table_row(table, row)->identity =
+        identity_extend(parent == NO_ROW ? 0 : table_row(table, parent)->identity, identity);
     table_row(table, row)->label =
         key == KEY_FUNCTION && subject->frame
             ? (struct cell){CELL_FUNCTION, .function = subject->frame->function}
@@ -152,6 +155,7 @@ static bool fill_tree(const struct run *run, GError **error)
 
 const struct view tree_view = {
     .name = "tree",
+    .title = "top-down",
     .help = "CPU time and waits by path of calls, from the top down",
     .default_keys = "function",
     .group_domains = DOMAIN_CODE | DOMAIN_THREAD,
@@ -162,6 +166,7 @@ const struct view tree_view = {
     .text_details = COLUMN_LIST(COLUMN_STACK),
     .spare_columns = COLUMN_LIST(COLUMN_TOTAL_SHARE),
     .shows_keys_itself = true,
+    .name_column = COLUMN_STACK,
     .sort = COLUMN_TOTAL,
     .text_limit = 50,
     .fill = fill_tree,

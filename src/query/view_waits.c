@@ -13,15 +13,6 @@ static uint64_t site_identity(const struct frame *frame)
     return key_identity(KEY_LINE, &(struct subject){.frame = frame});
 }
 
-static const char *waker_sort(const struct wait *wait)
-{
-    if (wait->flags & EVENT_BY_INTERRUPT)
-        return "interrupt";
-    if (wait->flags & EVENT_BY_OUTSIDER)
-        return "outsider";
-    return wait->flags & WAIT_BY_THREAD ? "thread" : NULL;
-}
-
 /* Without an account, or where nothing was lost, the longest waiting decides. */
 static uint64_t weight_of(const struct run *run, uint32_t index)
 {
@@ -65,7 +56,7 @@ static void write_site(const struct run *run, uint32_t row, const struct wait *w
 
 static void write_waker(const struct run *run, uint32_t row, const struct wait *wait)
 {
-    table_set_text(run->table, row, COLUMN_WAKER, waker_sort(wait));
+    table_set_text(run->table, row, COLUMN_WAKER, wait_waker_sort(wait));
     const struct thread *waker = profile_thread(run->profile, wait->waker);
     if (waker) {
         char *label = key_label(
@@ -124,7 +115,7 @@ static void describe_rows(const struct run *run, const uint32_t *rows, const str
         const struct frame *waker = stack_user_frame(&profile->code, wait->waker_stack);
         uint64_t identity = waker ? site_identity(waker) : UINT64_MAX - wait->flags;
         /* Where the cost is CPU time, the site may have no waits of its own. */
-        if (waker_sort(wait) && (is_at_site || winner->sample))
+        if (wait_waker_sort(wait) && (is_at_site || winner->sample))
             ballot_vote(&wakers, rows[i], identity, wait->wait_ns, wait);
     }
     for (uint32_t row = 0; row < run->table->rows->len; row++) {
@@ -137,6 +128,16 @@ static void describe_rows(const struct run *run, const uint32_t *rows, const str
     ballot_deinit(&stacks);
     ballot_deinit(&wakers);
     ballot_deinit(&holders);
+}
+
+/* They cost a pass over all steps. */
+static bool shows_percentiles(const struct run *run)
+{
+    for (enum column column = COLUMN_P50; column <= COLUMN_P99; column++) {
+        if (column == run->request->sort || column_set_has(&run->table->data_columns, column))
+            return true;
+    }
+    return false;
 }
 
 static bool fill_waits(const struct run *run, GError **error G_GNUC_UNUSED)
@@ -161,7 +162,7 @@ static bool fill_waits(const struct run *run, GError **error G_GNUC_UNUSED)
         ballot_vote(&sites, rows[i], site_identity(wait->site), weight_of(run, i), wait);
     }
     describe_rows(run, rows, &sites);
-    if (!run->is_inside)
+    if (!run->is_inside && shows_percentiles(run))
         percentiles_fill(run, rows);
     table_sort(run->table, COLUMN_WAIT); /* the order among equal losses */
     pair_map_deinit(&members);

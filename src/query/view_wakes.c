@@ -42,6 +42,7 @@ static void count_wake(void *context, uint32_t index, uint32_t waker_id, uint64_
     uint32_t row = pair_map_number(&census->rows, pair, wait->object->id) - 1;
     if (row == table->rows->len) {
         table_add_row(table);
+        table_row(table, row)->subject = woken;
         name_waker(census, row, wait, &waker);
         table_set_text(table, row, COLUMN_TO_THREAD,
                        table_own(table, key_label(census->key, &woken)));
@@ -56,7 +57,7 @@ static bool fill_wakes(const struct run *run, GError **error)
 {
     const struct profile *profile = run->profile;
     const struct key_set *keys = &run->request->keys;
-    if (keys->count != 1 || keys->items[0] == KEY_CPU)
+    if (keys->count != 1 || key_set_has_place(keys))
         return error_set_usage(error, "wakes are grouped by one of thread, pool and process");
     if (!profile_measures(profile, MEASURE_WAKES))
         table_add_note(run->table, "Wakes were not measured in this recording.");
@@ -88,6 +89,7 @@ const struct view wakes_view = {
     .text_figures = COLUMN_LIST(COLUMN_COUNT, COLUMN_WAIT),
     .text_details = COLUMN_LIST(COLUMN_FROM_THREAD, COLUMN_TO_THREAD, COLUMN_KIND, COLUMN_OBJECT),
     .spare_columns = COLUMN_LIST(COLUMN_KIND),
+    .name_column = COLUMN_FROM_THREAD,
     .sort = COLUMN_COUNT,
     .text_limit = 25,
     .fill = fill_wakes,

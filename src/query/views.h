@@ -14,16 +14,19 @@ struct run {
     const struct account *account; /* NULL unless the view needs it and the recording can tell */
     bool is_for_text;
     bool is_inside; /* another view */
+    bool is_for_viewer;
 };
 
 enum need {
     NEEDS_LISTINGS = 1 << 0,
     NEEDS_STEPS = 1 << 1,
     NEEDS_ACCOUNT = 1 << 2,
+    NEEDS_FOCUS = 1 << 3, /* it looks into one function */
 };
 
 struct view {
     const char *name;
+    const char *title; /* in the viewer, if that differs from its name */
     const char *help;
     const char *default_keys; /* as for --by; may be NULL */
     unsigned group_domains;   /* sets of enum domain */
@@ -37,6 +40,7 @@ struct view {
     const enum column *text_figures;
     const enum column *text_details;
     const enum column *spare_columns; /* see struct result_table */
+    enum column name_column;          /* that names a row, where no key does */
     enum column sort;                 /* COLUMN_NONE keeps the order in which it was filled */
     enum column text_sort;            /* where text has another */
     uint32_t text_limit;              /* rows that text shows unless told otherwise */

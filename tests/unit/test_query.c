@@ -192,7 +192,7 @@ static void wrong_requests_list_the_choices(void **state G_GNUC_UNUSED)
         {{"sharing"}, "does not have the view 'sharing'"},
         {{"hotspots", .by = "fucntion"}, "function, line, file"},
         {{"hotspots", .by = ""}, "unknown key"},
-        {{"hotspots", .by = "socket"}, "does not have the key 'socket'"},
+        {{"hotspots", .by = "task"}, "does not have the key 'task'"},
         {{"threads", .by = "kind"}, "thread, pool, process, cpu"},
         {{"threads", .sort = "speed"}, "cpu_s, user_s"},
         {{"tree", .sort = "stack"}, "cannot be sorted"},
