@@ -30,6 +30,12 @@ subdir('src/model')
 subdir('src/analysis')
 subdir('src/query')
 subdir('src/output')
+if get_option('viewer').disabled()
+  server = declare_dependency()
+else
+  subdir('viewer')
+  subdir('src/server')
+endif
 subdir('src/cli')
 subdir('tests/unit')
 subdir('bench')

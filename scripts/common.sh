@@ -34,11 +34,19 @@ as_root() {
     fi
 }
 
+# Node.js from elsewhere brings its own npm, with which Debian's would conflict.
+install_viewer_packages() {
+    command -v npm >/dev/null || scripts/install scripts/packages/viewer.txt
+    [[ viewer/node_modules/.package-lock.json -nt viewer/package-lock.json ]] && return
+    say "Installing the packages of viewer/package-lock.json with npm, in viewer/node_modules"
+    (cd viewer && quietly npm ci --ignore-scripts --no-audit --no-fund)
+}
+
 # configure FOLDER [MESON_OPTION...]: sets a build folder up, or applies the options to it.
 configure() {
     local folder=$1
     shift
-    local options=("-Dwerror=${WEFT_WERROR:-false}" "$@")
+    local options=("-Dwerror=${WEFT_WERROR:-false}" -Dviewer=enabled "$@")
     if [[ -e $folder/build.ninja ]]; then
         meson configure "$folder" "${options[@]}"
     else
@@ -48,6 +56,7 @@ configure() {
 
 # build FOLDER [MESON_OPTION...]: leaves the program at FOLDER/weft.
 build() {
+    [[ " $* " == *" -Dviewer=disabled "* ]] || install_viewer_packages
     say "Building $1/weft"
     quietly configure "$@"
     ninja -C "$1"

@@ -7,6 +7,7 @@
 #include "cli/message.h"
 #include "cli/record.h"
 #include "cli/report.h"
+#include "cli/view.h"
 
 enum {
     EXIT_USAGE = 2
@@ -19,13 +20,16 @@ static const struct command {
 } commands[] = {
     {"record", record_main, "run a program and record where its time goes"},
     {"report", report_main, "show a recording: summary, hotspots, waits, threads, source and more"},
+    {"view", view_main,
+     "explore a recording in the browser: grid, flame graph, timeline and source"},
 };
 
 static void print_usage(FILE *stream)
 {
     (void)fputs("Weft shows where a multithreaded program's time goes.\n\n"
                 "  sudo weft record -- COMMAND...\n"
-                "  weft report [VIEW]\n\nCommands:\n",
+                "  weft report [VIEW]\n"
+                "  weft view\n\nCommands:\n",
                 stream);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         (void)fprintf(stream, "  %-8s %s\n", commands[i].name, commands[i].purpose);

@@ -1,6 +1,6 @@
 weft = executable(
   'weft',
-  ['main.c', 'message.c', 'progress.c', 'record.c', 'report.c'],
-  dependencies: [collect, model, query, output],
+  ['input.c', 'main.c', 'message.c', 'progress.c', 'record.c', 'report.c', 'view.c'],
+  dependencies: [collect, model, query, output, server],
   install: true,
 )

@@ -1,23 +1,14 @@
 #include "cli/report.h"
 
 #include <errno.h>
-#include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/error.h"
-#include "base/units.h"
+#include "cli/input.h"
 #include "cli/message.h"
 #include "cli/progress.h"
 #include "output/output.h"
 #include "query/query.h"
-
-/* A wait that is shorter than this needs no explaining. */
-#define SLOW_LOAD_NS (300 * NS_PER_MS)
-
-enum {
-    STATUS_FAILED = 1,
-    STATUS_USAGE = 2,
-};
 
 enum format {
     FORMAT_TEXT,
@@ -73,24 +64,11 @@ static bool parse_options(struct options *options, char **argv, GError **error)
         {G_OPTION_REMAINING, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &options->operands},
         {NULL},
     };
-    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
-    g_option_context_set_help_enabled(context, false);
-    g_option_context_add_main_entries(context, entries, NULL);
-    g_auto(GStrv) arguments = g_strdupv(argv);
-    g_autoptr(GError) cause = NULL;
-    if (!g_option_context_parse_strv(context, &arguments, &cause)) {
-        cause->message[0] = g_ascii_tolower(cause->message[0]);
-        return error_set_usage(error, "%s; see `weft report --help`", cause->message);
-    }
-
-    for (char **operand = options->operands; operand && *operand; operand++) {
-        if (g_str_has_suffix(*operand, ".weft"))
-            return error_set_usage(error, "a recording is named with -i, as in '-i %s'", *operand);
-        if (operand != options->operands)
-            return error_set_usage(error, "a report has one view, so '%s' is too much", *operand);
-    }
-    if (options->inputs && options->inputs[1])
-        return error_set_usage(error, "this version of Weft reads one recording at a time");
+    if (!input_parse_options("report", entries, argv, &options->operands, error))
+        return false;
+    if (options->operands && options->operands[1])
+        return error_set_usage(error, "a report has one view, so '%s' is too much",
+                               options->operands[1]);
     return true;
 }
 
@@ -162,42 +140,6 @@ static void print_view_help(const struct request *request)
     puts("\n`weft report --help` lists the options and keys.");
 }
 
-static char *find_newest_recording(GError **error)
-{
-    g_autoptr(GDir) folder = g_dir_open(".", 0, error);
-    if (!folder)
-        return NULL;
-    char *newest = NULL;
-    double newest_s = 0;
-    for (const char *name; (name = g_dir_read_name(folder));) {
-        struct stat status;
-        if (!g_str_has_suffix(name, ".weft") || stat(name, &status) != 0 ||
-            !S_ISREG(status.st_mode))
-            continue;
-        double changed_s =
-            (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / NS_PER_S;
-        if (!newest || changed_s > newest_s ||
-            (changed_s == newest_s && strverscmp(name, newest) > 0)) {
-            g_free(newest);
-            newest = g_strdup(name);
-            newest_s = changed_s;
-        }
-    }
-    if (!newest)
-        error_set(error, "there is no recording (*.weft) in this folder; make one with `weft "
-                         "record -- COMMAND`, "
-                         "or name one with -i");
-    return newest;
-}
-
-static void show_loading(void *started_ns, double share)
-{
-    if (monotonic_ns() - *(const uint64_t *)started_ns < SLOW_LOAD_NS)
-        return;
-    g_autofree char *step = g_strdup_printf("reading the recording: %.0f%%", share * 100);
-    progress_show(step);
-}
-
 static void write_table(const struct result_table *table, const char *path, enum format format,
                         FILE *stream)
 {
@@ -225,10 +167,9 @@ static bool finish_writing(FILE *stream, GError **error)
 static bool print_report(const struct request *request, const char *path, enum format format,
                          FILE *stream, GError **error)
 {
-    uint64_t started_ns = monotonic_ns();
+    uint64_t started_ns = 0;
     struct profile_options options = query_profile_options(request);
-    options.on_progress = show_loading;
-    options.context = &started_ns;
+    input_show_progress(&options, &started_ns);
     struct profile *profile = profile_load(path, &options, error);
     struct result_table *table =
         profile ? query_run(request, profile, format == FORMAT_TEXT, error) : NULL;
@@ -263,16 +204,12 @@ static bool run_report(char **argv, GError **error)
             print_help();
         return finish_writing(stdout, error);
     }
-    g_autofree char *path =
-        options.inputs ? g_strdup(options.inputs[0]) : find_newest_recording(error);
+    g_autofree char *path = input_choose(options.inputs, error);
     return path && print_report(&request, path, format, stdout, error);
 }
 
 int report_main(int argc G_GNUC_UNUSED, char **argv)
 {
     g_autoptr(GError) error = NULL;
-    if (run_report(argv, &error))
-        return 0;
-    message_print(error->message);
-    return g_error_matches(error, WEFT_ERROR, ERROR_USAGE) ? STATUS_USAGE : STATUS_FAILED;
+    return run_report(argv, &error) ? 0 : input_fail(error);
 }

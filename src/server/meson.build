@@ -1,0 +1,25 @@
+server = declare_dependency(
+  link_with: static_library(
+    'server',
+    [
+      'api_flame.c',
+      'api_grid.c',
+      'api_report.c',
+      'api_timeline.c',
+      'api_values.c',
+      'ask.c',
+      'assets.c',
+      'cache.c',
+      'guard.c',
+      'http.c',
+      'library.c',
+      'server.c',
+      viewer_stamp,
+    ],
+    include_directories: include_directories('../..'),
+    c_args: '-Wa,-I' + viewer_folder,
+    dependencies: [output, dependency('libmicrohttpd').partial_dependency(compile_args: true)],
+  ),
+  dependencies: output,
+  compile_args: '-DWEFT_HAS_VIEWER',
+)

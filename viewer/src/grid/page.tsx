@@ -1,0 +1,222 @@
+import type { JSX } from "preact";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { address, type Arguments, encode, type Place, requestJson, type ViewInfo } from "../api";
+import { filterArguments } from "../filter";
+import { capitalise, counted } from "../format";
+import { useAnswer, useLoaded, useRecording, useShortcuts } from "../hooks";
+import { Search, Segments, Select, Switch } from "../parts/controls";
+import { Empty, Failure, Notes } from "../parts/messages";
+import { Picker } from "../parts/picker";
+import { callersLink, sourceLink } from "../parts/stack";
+import { adjust, change, go, link, listOf, type Route, toggle, useRoute } from "../route";
+import { Grid } from "./grid";
+import { placeOf, type RowDetails, RowPane } from "./pane";
+import { type Area, GridSource } from "./source";
+import "./grid.css";
+
+/** These have pages of their own. */
+const OTHER_VIEWS = ["summary", "source", "asm"];
+/** These come first; any other view of the engine follows. */
+const FIRST_VIEWS = ["hotspots", "tree", "callers", "waits", "threads"];
+const PARAMETERS = ["by", "focus", "unfold", "sort", "reversed", "search", "toggled"];
+const FIRST_AREA: Area = { firstRow: 0, endRow: 48, firstColumn: 0, endColumn: 16 };
+/** While an arrow key is held, the pane waits. */
+const PANE_DELAY_MS = 60;
+
+export function viewOf({ params }: Route): string {
+  return params.get("view") ?? "hotspots";
+}
+
+function Grouping({ view }: { view: ViewInfo }): JSX.Element {
+  const keys = listOf(useRoute().params.get("by") ?? view.default_by);
+  const choose = (index: number) => (key: string) =>
+    change({
+      by: keys.toSpliced(index, 1, key).filter(Boolean).join(","),
+      sort: null,
+      reversed: null,
+      row: null,
+      toggled: null,
+    });
+  const choicesAt = (index: number): string[] =>
+    view.group_keys.filter((key) => key === keys[index] || !keys.includes(key));
+  return (
+    <>
+      {[...keys, ""].map((key, index) => (
+        <Select
+          label={index ? "and" : "Group by"}
+          value={key}
+          choices={[...(index ? [""] : []), ...choicesAt(index)].map((value) => ({
+            value,
+            label: value || "–",
+          }))}
+          onChoose={choose(index)}
+        />
+      ))}
+    </>
+  );
+}
+
+function Toolbar({
+  view,
+  args,
+  focus,
+}: {
+  view?: ViewInfo;
+  args: Arguments;
+  focus?: string | null;
+}): JSX.Element {
+  const recording = useRecording();
+  const rank = ({ name }: ViewInfo): number =>
+    FIRST_VIEWS.includes(name) ? FIRST_VIEWS.indexOf(name) : FIRST_VIEWS.length;
+  const views = recording.views
+    .filter(({ name }) => !OTHER_VIEWS.includes(name))
+    .sort((a, b) => rank(a) - rank(b));
+  const noPane = useRoute().params.get("wide");
+  return (
+    <>
+      <div class="toolbar">
+        <Segments
+          label="Views"
+          choices={views.map(({ name, title, help }) => ({
+            value: name,
+            label: capitalise(title),
+            help,
+          }))}
+          value={view?.name ?? ""}
+          hrefOf={(name) => link("grid", { view: name, wide: noPane })}
+        />
+        <span class="spacer" />
+        <Search label="Search" also={{ row: null, toggled: null }} />
+        <a
+          class="button"
+          href={address("grid/csv", args)}
+          download={`${recording.file.replace(/\.weft$/, "")}.${view?.name}.csv`}
+          title="Save these rows and columns"
+        >
+          CSV
+        </a>
+        <Switch name="wide" help="Hide the pane of stacks">
+          Wide
+        </Switch>
+      </div>
+      {view && (view.group_keys.length > 0 || view.has_focus) && (
+        <div class="toolbar">
+          {view.group_keys.length > 0 && <Grouping view={view} />}
+          {view.has_focus && (
+            <>
+              <Picker
+                label="Choose a function"
+                shortcut="o"
+                keys={["function"]}
+                onPick={(typed, offer) => change({ focus: offer?.name ?? typed, row: null })}
+              />
+              <b class="clip mono focus">{focus}</b>
+            </>
+          )}
+        </div>
+      )}
+    </>
+  );
+}
+
+/** The details of the row with this id, once it has been selected for a moment. */
+function useDetails(source: GridSource | undefined, id: number | null): RowDetails | undefined {
+  const wanted =
+    source && id !== null && source.shape.rows > 0
+      ? address("grid/row", { ...source.args, id })
+      : null;
+  const [url, setUrl] = useState(wanted);
+  useEffect(() => {
+    const timer = setTimeout(() => setUrl(wanted), PANE_DELAY_MS);
+    return () => clearTimeout(timer);
+  }, [wanted]);
+  return useAnswer<RowDetails>(url).data;
+}
+
+/** The pane may still show an earlier row, so this asks for its own. */
+async function openRow(
+  source: GridSource,
+  id: number,
+  linkOf: (place: Place) => string,
+): Promise<void> {
+  const place = placeOf(await requestJson<RowDetails>(address("grid/row", { ...source.args, id })));
+  if (place) go(linkOf(place));
+}
+
+export function GridPage(): JSX.Element {
+  const route = useRoute();
+  const { params } = route;
+  const view = useRecording().views.find(({ name }) => name === viewOf(route));
+  const args: Arguments = {
+    view: viewOf(route),
+    ...filterArguments(route, view?.filter_keys ?? []),
+    ...Object.fromEntries(PARAMETERS.map((name) => [name, params.get(name)])),
+  };
+  const area = useRef(FIRST_AREA);
+  const { data: source, error } = useLoaded(encode(args), (_, signal) =>
+    GridSource.open(
+      args,
+      params.has("row")
+        ? area.current
+        : { ...area.current, firstRow: 0, endRow: FIRST_AREA.endRow },
+      signal,
+    ),
+  );
+  const [selectedId, setSelectedId] = useState<number | null>(null);
+  const details = useDetails(source, selectedId);
+  const open = (linkOf: (place: Place) => string) => () => {
+    if (source && selectedId !== null) void openRow(source, selectedId, linkOf);
+  };
+  const openCallers = open(callersLink);
+  useShortcuts({ c: openCallers });
+
+  const shape = source?.shape;
+  return (
+    <>
+      <Toolbar view={view} args={args} focus={shape?.focus} />
+      <Notes notes={shape?.notes ?? []} />
+      <div class="split">
+        <div class="stacked">
+          {error && <Failure message={error} />}
+          {shape?.rows === 0 && (
+            <Empty
+              title={params.get("search") ? "No row has that text" : "This view has no rows"}
+            />
+          )}
+          {source && (
+            <Grid
+              key={encode({
+                view: source.args.view,
+                by: source.args.by,
+                filter: source.args.filter,
+                time: source.args.time,
+                focus: source.args.focus,
+              })}
+              source={source}
+              area={area}
+              selected={Math.max(
+                Math.min(Number(params.get("row")) || 0, source.shape.rows - 1),
+                0,
+              )}
+              onSelect={(row) => adjust({ row })}
+              onSelected={({ id }) => setSelectedId(id)}
+              onToggle={({ id }) =>
+                adjust({ toggled: toggle(listOf(params.get("toggled")), String(id)).join(",") })
+              }
+              onOpen={view?.has_focus ? openCallers : open(sourceLink)}
+            />
+          )}
+        </div>
+        {!params.has("wide") && Boolean(shape?.rows) && <RowPane details={details} />}
+      </div>
+      <footer class="status">
+        {shape && (
+          <span>
+            {counted(shape.rows, "row")}, {counted(source.columnCount, "column")}
+          </span>
+        )}
+        <span class="clip">{view && capitalise(view.help)}</span>
+      </footer>
+    </>
+  );
+}

@@ -1,0 +1,134 @@
+// What is behind the selected row: its stacks, and its cells with their meanings.
+import type { JSX } from "preact";
+import type { Cell, Frame, Place, Row, Wait } from "../api";
+import { narrowed } from "../filter";
+import { counted, formatCell, formatSeconds, formatShare } from "../format";
+import { useRecording } from "../hooks";
+import { callersLink, fileAndLine, sourceLink, Stack, Waker } from "../parts/stack";
+import { link, linkHere, useRoute } from "../route";
+import { infoOf } from "./layout";
+
+interface RowStacks {
+  count: number;
+  heaviest: { time_s: number; share: number; frames: Frame[]; wait: Wait | null }[];
+}
+
+export interface RowDetails {
+  name: Cell;
+  cells: Row;
+  filters: string[];
+  cpu: RowStacks;
+  waits: RowStacks;
+  is_wait: boolean;
+}
+
+export function placeOf(details?: RowDetails): Place | null {
+  const place = details?.cells as Place | undefined;
+  return place?.function ? place : null;
+}
+
+/** What tells a stack from the others: the first of the user's frames past the row's own. */
+function originOf(frames: Frame[], own?: string | null): string {
+  const others = frames.filter((frame) => frame.function !== own);
+  const frame = others.find(({ is_users }) => is_users) ?? others[0] ?? frames[0];
+  return frame ? `${frame.function} ${fileAndLine(frame)}` : "unknown";
+}
+
+function Stacks(props: {
+  title: string;
+  stacks: RowStacks;
+  own?: string | null;
+  isFirst: boolean;
+}): JSX.Element | null {
+  const { count, heaviest } = props.stacks;
+  if (count === 0) return null;
+  return (
+    <section aria-label={props.title}>
+      <h3>
+        {props.title}: {count > heaviest.length && `the heaviest ${heaviest.length} of `}
+        {counted(count, "stack")}
+      </h3>
+      {heaviest.map(({ time_s, share, frames, wait }, index) => (
+        <details open={props.isFirst && index === 0}>
+          <summary style={{ backgroundSize: `${100 * share}% 100%` }}>
+            <span class="clip mono">{originOf(frames, props.own)}</span>
+            <span>{formatSeconds(time_s)}</span>
+            <span class="muted">{formatShare(share)}</span>
+          </summary>
+          <Stack frames={frames} />
+          {wait && <Waker wait={wait} />}
+        </details>
+      ))}
+    </section>
+  );
+}
+
+function Cells({ cells }: { cells: Row }): JSX.Element {
+  const recording = useRecording();
+  const shown = Object.entries(cells).filter(
+    ([name, cell]) => cell !== null && name !== "stack" && infoOf(recording, name).unit !== "table",
+  );
+  return (
+    <section>
+      <h3>All columns</h3>
+      <dl class="facts">
+        {shown.map(([name, cell]) => {
+          const { unit, help } = infoOf(recording, name);
+          return (
+            <>
+              <dt title={help}>{name}</dt>
+              <dd>{formatCell(cell, unit === "file" ? "text" : unit)}</dd>
+            </>
+          );
+        })}
+      </dl>
+    </section>
+  );
+}
+
+function Details({ details }: { details: RowDetails }): JSX.Element {
+  const route = useRoute();
+  const place = placeOf(details);
+  const filter = narrowed(route, details.filters);
+  const own = details.is_wait ? null : place?.function;
+  const waitsFirst = details.is_wait || details.cpu.count === 0;
+  const cpu = <Stacks title="CPU time" stacks={details.cpu} own={own} isFirst={!waitsFirst} />;
+  const waits = <Stacks title="Waiting" stacks={details.waits} own={own} isFirst={waitsFirst} />;
+  return (
+    <>
+      <h2 class="mono">{formatCell(details.name, "text")}</h2>
+      <div class="buttons">
+        {place && (
+          <>
+            <a class="button" href={sourceLink(place)}>
+              Source
+            </a>
+            <a class="button" href={callersLink(place)}>
+              Callers
+            </a>
+          </>
+        )}
+        {details.filters.length > 0 && (
+          <a class="button" href={linkHere({ filter, row: null, toggled: null })}>
+            Filter to this
+          </a>
+        )}
+        {details.filters.length > 0 && !details.is_wait && (
+          <a class="button" href={link("timeline", { filter })}>
+            Timeline
+          </a>
+        )}
+      </div>
+      {waitsFirst ? [waits, cpu] : [cpu, waits]}
+      <Cells cells={details.cells} />
+    </>
+  );
+}
+
+export function RowPane({ details }: { details?: RowDetails }): JSX.Element {
+  return (
+    <aside class="pane row-pane" aria-label="Selected row">
+      {details && <Details details={details} />}
+    </aside>
+  );
+}

@@ -1,0 +1,106 @@
+import type { ComponentChildren, JSX } from "preact";
+import { useRef } from "preact/hooks";
+import type { Arguments } from "../api";
+import { useShortcuts } from "../hooks";
+import { adjust, change, useRoute } from "../route";
+import { colourName } from "../theme";
+
+export interface Choice {
+  value: string;
+  label: string;
+  help?: string;
+}
+
+export function Segments(props: {
+  label: string;
+  choices: Choice[];
+  value: string;
+  hrefOf: (value: string) => string;
+}): JSX.Element {
+  return (
+    <nav class="segments" aria-label={props.label}>
+      {props.choices.map(({ value, label, help }) => (
+        <a href={props.hrefOf(value)} title={help} aria-current={value === props.value}>
+          {label}
+        </a>
+      ))}
+    </nav>
+  );
+}
+
+export function Select(props: {
+  label: string;
+  choices: Choice[];
+  value: string;
+  onChoose: (value: string) => void;
+}): JSX.Element {
+  return (
+    <label>
+      {props.label}
+      <select
+        aria-label={props.label}
+        value={props.value}
+        onChange={(event) => props.onChoose(event.currentTarget.value)}
+      >
+        {props.choices.map(({ value, label }) => (
+          <option value={value}>{label}</option>
+        ))}
+      </select>
+    </label>
+  );
+}
+
+/** Turns a parameter of the page on and off, and makes the changes of `also`. */
+export function Switch(props: {
+  name: string;
+  help: string;
+  also?: Arguments;
+  children: ComponentChildren;
+}): JSX.Element {
+  const isOn = useRoute().params.has(props.name);
+  const flip = (): void => change({ ...props.also, [props.name]: isOn ? null : 1 });
+  return (
+    <button class="button" title={props.help} aria-pressed={isOn} onClick={flip}>
+      {props.children}
+    </button>
+  );
+}
+
+/** Edits the page's parameter `search`. */
+export function Search({ label, also }: { label: string; also?: Arguments }): JSX.Element {
+  const input = useRef<HTMLInputElement>(null);
+  useShortcuts({ "/": () => input.current?.select() });
+  const leave = ({ key }: KeyboardEvent): void => {
+    if (key === "Enter" || key === "Escape")
+      document.querySelector<HTMLElement>("main .scroller")?.focus();
+  };
+  return (
+    <input
+      ref={input}
+      type="search"
+      aria-label={label}
+      placeholder={`${label}  /`}
+      spellcheck={false}
+      value={useRoute().params.get("search") ?? ""}
+      onInput={(event) => adjust({ ...also, search: event.currentTarget.value })}
+      onKeyDown={leave}
+    />
+  );
+}
+
+export function Swatch({ sort, name }: { sort: "state" | "cause"; name: string }): JSX.Element {
+  return <span class="swatch" style={{ background: `var(--${colourName(sort, name)})` }} />;
+}
+
+/** Beside the pointer, on the side that has room. */
+export function Tooltip(props: { x: number; y: number; children: ComponentChildren }): JSX.Element {
+  const GAP = 14;
+  const { x, y } = props;
+  const across = x < innerWidth * 0.6 ? { left: x + GAP } : { right: innerWidth - x + GAP };
+  const down = y < innerHeight * 0.7 ? { top: y + GAP } : { bottom: innerHeight - y + GAP };
+  return (
+    <div class="popup tooltip" role="tooltip" style={{ ...across, ...down }}>
+      {props.children}
+    </div>
+  );
+}

@@ -1,0 +1,67 @@
+// What the engine has to say, and what a page says when it has nothing to show.
+import type { ComponentChildren, JSX } from "preact";
+import { capitalise } from "../format";
+import { linkHere, useRoute } from "../route";
+import "./parts.css";
+
+/** The engine marks names with backticks. */
+export function Sentence({ text }: { text: string }): JSX.Element {
+  return <>{text.split("`").map((part, index) => (index % 2 ? <code>{part}</code> : part))}</>;
+}
+
+export function Notes({ notes }: { notes: string[] }): JSX.Element | null {
+  if (notes.length === 0) return null;
+  return (
+    <ul class="notes" role="status">
+      {notes.map((note) => (
+        <li>
+          <Sentence text={note} />
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+function ClearFilter(): JSX.Element | null {
+  const { params } = useRoute();
+  if (!params.has("filter") && !params.has("time")) return null;
+  return (
+    <a class="button" href={linkHere({ filter: null, time: null, window: null })}>
+      Clear the filter
+    </a>
+  );
+}
+
+export function Empty({
+  title,
+  children,
+}: {
+  title: string;
+  children?: ComponentChildren;
+}): JSX.Element {
+  return (
+    <div class="empty" role="status">
+      <h2>{title}</h2>
+      {children && <p>{children}</p>}
+      <ClearFilter />
+    </div>
+  );
+}
+
+export function Failure({ message }: { message: string }): JSX.Element {
+  const { page } = useRoute();
+  return (
+    <div class="empty failure" role="alert">
+      <h2>This cannot be shown</h2>
+      <p>
+        <Sentence text={capitalise(message).replace(/[^.?]$/, "$&.")} />
+      </p>
+      <div class="buttons">
+        <ClearFilter />
+        <a class="button" href={`#/${page}`}>
+          Reset this page
+        </a>
+      </div>
+    </div>
+  );
+}

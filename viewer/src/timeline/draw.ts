@@ -1,0 +1,134 @@
+// Draws the timeline from the latest picture, stretched to wherever the user has gone since.
+import type { Range } from "../filter";
+import { formatInstant } from "../format";
+import type { Viewport } from "../hooks";
+import { colour } from "../theme";
+import { LANE_HEIGHT, type Picture } from "./picture";
+
+export const RULER_HEIGHT = 22;
+export const UTILISATION_HEIGHT = 56;
+/** The ruler, the utilisation and the critical path, which do not scroll. */
+export const PINNED_HEIGHT = RULER_HEIGHT + UTILISATION_HEIGHT + LANE_HEIGHT + 3;
+const LEAST_TICK_GAP = 110;
+const ARROW_HEAD = 4;
+
+export interface Scene {
+  context: CanvasRenderingContext2D;
+  picture: Picture;
+  shown: Range;
+  /** Of the canvas. */
+  viewport: Viewport;
+  /** The chosen state, and its lane. */
+  chosen: (Range & { lane: number }) | null;
+}
+
+function xOf({ shown, viewport }: Scene, ns: number): number {
+  return ((ns - shown.from) / (shown.to - shown.from)) * viewport.width;
+}
+
+function yOf({ viewport }: Scene, lane: number): number {
+  return PINNED_HEIGHT + lane * LANE_HEIGHT - viewport.top;
+}
+
+function drawRuler(scene: Scene): void {
+  const { context, shown, viewport } = scene;
+  const least = ((shown.to - shown.from) * LEAST_TICK_GAP) / viewport.width;
+  const decade = 10 ** Math.floor(Math.log10(least));
+  const step = decade * ([1, 2, 5].find((factor) => factor * decade >= least) ?? 10);
+  context.font = `11px ${colour("font")}`;
+  for (let tick = Math.floor(shown.from / step) * step; tick < shown.to; tick += step) {
+    const x = Math.round(xOf(scene, tick));
+    context.fillStyle = colour("line");
+    context.fillRect(x, 4, 1, viewport.height);
+    context.fillStyle = colour("muted");
+    context.fillText(formatInstant(tick, step), x + 5, RULER_HEIGHT / 2 + 1);
+  }
+  context.fillStyle = colour("line");
+  context.fillRect(0, PINNED_HEIGHT - 1, viewport.width, 1);
+}
+
+/** Draws `height` rows of the bitmap, from `top`, at `y`. */
+function drawStrip(scene: Scene, top: number, height: number, y: number): void {
+  const { order, bitmap } = scene.picture;
+  const x = xOf(scene, order.from);
+  if (height > 0)
+    scene.context.drawImage(
+      bitmap,
+      0,
+      top,
+      order.width,
+      height,
+      x,
+      y,
+      xOf(scene, order.to) - x,
+      height,
+    );
+}
+
+function drawArrows(scene: Scene): void {
+  const { context } = scene;
+  const [shafts, heads] = [new Path2D(), new Path2D()];
+  for (const [wakeNs, , fromLane, toLane] of scene.picture.arrows ?? []) {
+    const x = Math.round(xOf(scene, wakeNs)) + 0.5;
+    const [from, to] = [yOf(scene, fromLane + 0.5), yOf(scene, toLane + 0.5)];
+    const back = Math.sign(from - to) * 1.5 * ARROW_HEAD;
+    shafts.moveTo(x, from);
+    shafts.lineTo(x, to + back);
+    heads.rect(x - 1.5, from - 1.5, 3, 3);
+    heads.moveTo(x, to);
+    heads.lineTo(x - ARROW_HEAD + 1, to + back);
+    heads.lineTo(x + ARROW_HEAD - 1, to + back);
+  }
+  context.strokeStyle = context.fillStyle = colour("text");
+  context.lineWidth = 1;
+  context.stroke(shafts);
+  context.fill(heads);
+}
+
+function drawChosen(scene: Scene): void {
+  const { context, chosen, viewport } = scene;
+  if (!chosen) return;
+  const left = Math.max(xOf(scene, chosen.from), -4);
+  const right = Math.min(xOf(scene, chosen.to), viewport.width + 4);
+  context.strokeStyle = colour("text");
+  context.lineWidth = 2;
+  if (right > 0 && left < viewport.width)
+    context.strokeRect(
+      left,
+      yOf(scene, chosen.lane) + 1,
+      Math.max(right - left, 1),
+      LANE_HEIGHT - 2,
+    );
+}
+
+function drawGaps(scene: Scene): void {
+  const { context, picture, viewport } = scene;
+  const { from, to, width } = picture.order;
+  for (const gap of picture.gaps) {
+    const [left = 0, right = 0] = gap.map((pixel) =>
+      xOf(scene, from + (pixel * (to - from)) / width),
+    );
+    context.fillStyle = `${colour("state-unknown")}40`;
+    context.fillRect(left, RULER_HEIGHT, right - left, viewport.height);
+    context.fillStyle = colour("surface");
+    const start = Math.max(left, 0) + 6;
+    if (right - start > context.measureText("events were lost").width)
+      context.fillText("events were lost", start, RULER_HEIGHT + 14);
+  }
+}
+
+export function draw(scene: Scene): void {
+  const { context, picture, viewport } = scene;
+  const pinned = UTILISATION_HEIGHT + LANE_HEIGHT;
+  drawRuler(scene);
+  drawStrip(scene, 0, pinned, RULER_HEIGHT);
+  context.save();
+  context.beginPath();
+  context.rect(0, PINNED_HEIGHT, viewport.width, viewport.height);
+  context.clip();
+  drawStrip(scene, pinned, picture.lanes.length * LANE_HEIGHT, yOf(scene, picture.order.firstLane));
+  drawArrows(scene);
+  drawChosen(scene);
+  context.restore();
+  drawGaps(scene);
+}
