@@ -151,8 +151,9 @@ static void explain_no_choice(const struct run *run, const char *need, GError **
     if (run->request->focus)
         error_set(error, "no sample or wait is in %s%s", run->request->focus, patterns->str);
     else
-        error_set(error, "there is no function that has %s%s; `weft report hotspots` lists them",
-                  is_named(run) ? "samples or waits" : need, patterns->str);
+        error_set(error, "there is no function that has %s%s%s",
+                  is_named(run) ? "samples or waits" : need, patterns->str,
+                  run->is_for_viewer ? "" : "; `weft report hotspots` lists them");
 }
 
 GPtrArray *focus_choose(const struct run *run, focus_test *is_suitable, const char *need,
@@ -166,8 +167,11 @@ GPtrArray *focus_choose(const struct run *run, focus_test *is_suitable, const ch
     uint32_t count = MIN(candidates->len, FUNCTION_LIMIT);
     if (!is_named(run)) {
         count = 1;
-        table_add_note(run->table, "This is the hottest function that has %s.%s", need,
-                       run->is_for_viewer ? "" : " Choose another with --filter function=NAME.");
+        if (!run->is_for_viewer)
+            table_add_note(run->table,
+                           "This is the hottest function that has %s. "
+                           "Choose another with --filter function=NAME.",
+                           need);
     } else if (count < candidates->len) {
         table_add_note(run->table, "These are the hottest %u of the %u functions that match.",
                        count, candidates->len);

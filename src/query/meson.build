@@ -3,6 +3,7 @@ query = declare_dependency(
     'query',
     [
       'columns.c',
+      'explore/captions.c',
       'explore/episode.c',
       'explore/flame.c',
       'explore/flame_cut.c',

@@ -9,6 +9,7 @@
 struct place {
     const struct function *host;
     uint64_t address;
+    const char *callee; /* an imported function, or NULL */
     struct focus_cost cost;
 };
 
@@ -42,8 +43,8 @@ static void weigh_places(void *context, const struct visit *visit)
             continue;
         uint64_t index = pair_map_get(&listing->indexes, frame->location, 0);
         if (!index) {
-            struct place place = {host_of(code, frame),
-                                  code_location(code, frame->location)->address};
+            const struct location *location = code_location(code, frame->location);
+            struct place place = {host_of(code, frame), location->address, location->callee};
             g_array_append_val(listing->places, place);
             index = listing->places->len;
             pair_map_set(&listing->indexes, frame->location, 0, index);
@@ -79,8 +80,10 @@ static bool holds(const struct stretch *stretch, uint64_t address)
 }
 
 static char *describe_instruction(const struct listing *listing,
-                                  const struct instruction *instruction)
+                                  const struct instruction *instruction, const char *callee)
 {
+    if (callee)
+        return g_strdup_printf("%s <%s>", instruction->text, callee);
     uint64_t target = instruction->target_address;
     const GArray *stretches = listing->run->profile->listings.stretches;
     bool leaves = target && !holds(listing->stretch, target);
@@ -98,9 +101,9 @@ static char *describe_instruction(const struct listing *listing,
 }
 
 /* Adds up the places that lie in the instruction. */
-static struct focus_cost take_cost(struct listing *listing, const struct instruction *instruction)
+static struct place take_places(struct listing *listing, const struct instruction *instruction)
 {
-    struct focus_cost sum = {0};
+    struct place sum = {0};
     for (; listing->next_place < listing->places->len; listing->next_place++) {
         const struct place *place =
             &g_array_index(listing->places, struct place, listing->next_place);
@@ -108,9 +111,10 @@ static struct focus_cost take_cost(struct listing *listing, const struct instruc
             break;
         if (place->address < instruction->address || place->host != listing->stretch->function)
             continue;
-        sum.self_ns += place->cost.self_ns;
-        sum.total_ns += place->cost.total_ns;
-        sum.wait_ns += place->cost.wait_ns;
+        sum.callee = sum.callee ?: place->callee;
+        sum.cost.self_ns += place->cost.self_ns;
+        sum.cost.total_ns += place->cost.total_ns;
+        sum.cost.wait_ns += place->cost.wait_ns;
     }
     return sum;
 }
@@ -119,12 +123,12 @@ static void add_instruction(void *context, const struct instruction *instruction
 {
     struct listing *listing = context;
     struct result_table *table = listing->run->table;
-    struct focus_cost cost = take_cost(listing, instruction);
-    uint32_t row = focus_add_row(listing->run, listing->section, &cost);
+    struct place place = take_places(listing, instruction);
+    uint32_t row = focus_add_row(listing->run, listing->section, &place.cost);
     table_set_function(table, row, COLUMN_FUNCTION, listing->stretch->function);
     table_set_number(table, row, COLUMN_ADDRESS, instruction->address);
     table_set_text(table, row, COLUMN_INSTRUCTION,
-                   table_own(table, describe_instruction(listing, instruction)));
+                   table_own(table, describe_instruction(listing, instruction, place.callee)));
 
     const struct line_start *starts = (const struct line_start *)listing->line_starts->data;
     while (listing->next_line_start < listing->line_starts->len &&

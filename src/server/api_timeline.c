@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 #include "output/json.h"
+#include "query/explore/captions.h"
 #include "query/explore/episode.h"
 #include "server/api.h"
 
@@ -51,12 +52,30 @@ static bool parse_picture(const struct ask *ask, struct picture_order *order, GE
     return true;
 }
 
-static json_t *row_value(const struct lane_row *row)
+static json_t *captions_value(const struct lanes *lanes, const struct lane *lane,
+                              struct lane_window window)
 {
-    return json_pack("{so so sI si sb so}", "id", api_own_text(lane_name(row->lane)), "label",
-                     output_json_text(row->lane->label), "cpu_ns", (json_int_t)row->lane->cpu_ns,
-                     "size", (int)row->lane->tracks->len, "is_member", row->is_member, "is_open",
-                     row->is_group ? json_boolean(row->is_open) : json_null());
+    g_autoptr(GArray) captions = captions_find(lanes, lane, window);
+    json_t *array = json_array();
+    for (uint32_t i = 0; i < captions->len; i++) {
+        const struct caption *caption = &g_array_index(captions, struct caption, i);
+        json_array_append_new(array, json_pack("[IIio]", (json_int_t)caption->begin_ns,
+                                               (json_int_t)caption->end_ns, (int)caption->kind,
+                                               output_json_text(caption->text)));
+    }
+    return array;
+}
+
+static json_t *row_value(const struct lanes *lanes, const struct lane_row *row,
+                         struct lane_window window)
+{
+    uint64_t cpu_ns = row->lane->cpu_ns;
+    return json_pack("{so so so si sb so so}", "id", api_own_text(lane_name(row->lane)), "label",
+                     output_json_text(row->lane->label), "cpu_ns",
+                     cpu_ns == UNKNOWN_NS ? json_null() : json_integer((json_int_t)cpu_ns), "size",
+                     (int)row->lane->tracks->len, "is_member", row->is_member, "is_open",
+                     row->is_group ? json_boolean(row->is_open) : json_null(), "captions",
+                     captions_value(lanes, row->lane, window));
 }
 
 static json_t *arrows_value(const struct lanes *lanes, const struct lane_list *list,
@@ -80,7 +99,7 @@ static json_t *describe_picture(const struct lanes *lanes, const struct lane_lis
     json_t *rows = json_array();
     for (uint64_t i = order->first; i < MIN(order->first + order->count, list->rows->len); i++) {
         const struct lane_row *row = &g_array_index(list->rows, struct lane_row, i);
-        json_array_append_new(rows, row_value(row));
+        json_array_append_new(rows, row_value(lanes, row, order->window));
         g_ptr_array_add(drawn, row->lane);
     }
     uint32_t revealed = order->layout.revealed_thread;

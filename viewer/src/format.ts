@@ -40,8 +40,32 @@ export function formatShare(share: number): string {
   return `${Math.min(share * 100, 99.9).toFixed(1)}%`;
 }
 
+export function sentenceOf(message: string): string {
+  return capitalise(message).replace(/[^.?]$/, "$&.");
+}
+
 export function baseName(path: string): string {
   return path.slice(path.lastIndexOf("/") + 1);
+}
+
+/** A function's name in `room` characters if it can be: without template arguments, then scopes. */
+export function briefName(name: string, room: number): string {
+  const STEPS: [RegExp, string][] = [
+    [/<[^<>]*>/g, "‹›"],
+    [/^(\w+|\(anonymous namespace\))(‹›)?::/, ""],
+  ];
+  let brief = name;
+  for (const [pattern, replacement] of STEPS) {
+    for (let last = ""; brief.length > room && brief !== last;)
+      [last, brief] = [brief, brief.replace(pattern, replacement)];
+  }
+  return brief;
+}
+
+/** For a canvas, which does not cut text by itself. */
+export function cutName(name: string, room: number): string {
+  const brief = briefName(name, room);
+  return brief.length > room ? `${brief.slice(0, Math.max(room - 1, 0))}…` : brief;
 }
 
 export function capitalise(text: string): string {

@@ -1,6 +1,6 @@
 import { render } from "preact";
-import { App } from "./shell/app";
 import "./theme.css";
 import "./base.css";
+import { App } from "./shell/app";
 
 render(<App />, document.body);

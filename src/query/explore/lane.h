@@ -22,10 +22,14 @@ enum {
     FULL_HEIGHT = UINT8_MAX,
 };
 
+#define UNKNOWN_NS UINT64_MAX
+
 struct lane {
     enum lane_sort sort;
     uint32_t number; /* of its CPU, pool or thread */
     char *label;
+    /* By the threads' clocks, which leave out what a hypervisor stole from their spans. For a CPU
+     * under a filter it is UNKNOWN_NS. */
     uint64_t cpu_ns;
     uint32_t capacity; /* running threads that fill it */
     GPtrArray *tracks;

@@ -4,6 +4,7 @@
 enum {
     /* A larger group begins folded, so that one screen shows the whole program. */
     OPEN_POOL_SIZE = 8,
+    OPEN_MAIN_POOL_SIZE = 24, /* for the pool that has most of the CPU time */
     OPEN_CPU_COUNT = 4,
 };
 
@@ -86,8 +87,9 @@ static void add_pool(const struct lister *lister, const struct members *members)
 {
     bool is_group = members->pool->tracks->len > 1;
     uint32_t pool_row = lister->list->rows->len;
-    bool is_open =
-        !is_group || add_group(lister, members->pool, members->ids->len <= OPEN_POOL_SIZE);
+    bool is_main = members->pool->cpu_ns > lister->lanes->all.cpu_ns / 2;
+    bool begins_open = members->ids->len <= (is_main ? OPEN_MAIN_POOL_SIZE : OPEN_POOL_SIZE);
+    bool is_open = !is_group || add_group(lister, members->pool, begins_open);
     for (uint32_t i = 0; i < members->ids->len; i++) {
         uint32_t id = g_array_index(members->ids, uint32_t, i);
         if (is_open || id == lister->layout->revealed_thread)

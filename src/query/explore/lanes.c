@@ -46,17 +46,10 @@ static void make_thread_lanes(struct lanes *lanes, const struct account *account
     lanes->all.capacity = MAX(profile->cpus, 1);
 }
 
-static uint64_t kept_time(const struct lanes *lanes, const struct track *track)
-{
-    uint64_t time_ns = 0;
-    for (size_t i = 0; i < track->count; i++)
-        time_ns += lanes->keeps_thread[track->spans[i].other] ? track->spans[i].detail : 0;
-    return time_ns;
-}
-
 static void make_cpu_lanes(struct lanes *lanes)
 {
     const struct timeline *timeline = lanes->timeline;
+    bool keeps_all = lanes->all.tracks->len == timeline->profile->threads->len - 1;
     for (uint32_t cpu = 0; cpu < timeline->cpu_limit; cpu++) {
         struct lane *lane = &lanes->cpus[cpu];
         lane_init(lane, LANE_CPU, cpu, g_strdup_printf("CPU %u", cpu), timeline->profile->to_ns);
@@ -65,7 +58,8 @@ static void make_cpu_lanes(struct lanes *lanes)
             continue;
         lane_add_track(lane, &timeline->cpus[cpu]);
         lane_add_track(&lanes->all_cpus, &timeline->cpus[cpu]);
-        lane->cpu_ns = kept_time(lanes, &timeline->cpus[cpu]);
+        lane->cpu_ns =
+            keeps_all ? g_array_index(timeline->profile->busy_ns, uint64_t, cpu) : UNKNOWN_NS;
     }
     lanes->all_cpus.keeps_thread = lanes->keeps_thread;
     lanes->all_cpus.capacity = MAX(lanes->all_cpus.tracks->len, 1);

@@ -49,13 +49,21 @@ static bool measure_column(const struct result_table *table, struct column_group
     return says_something;
 }
 
+static bool repeats_label(const struct sheet *sheet, enum column column)
+{
+    const struct key_set *keys = &sheet->request.keys;
+    return sheet->is_tree && keys->count == 1 && keys->items[0] == KEY_FUNCTION &&
+           column == COLUMN_FUNCTION;
+}
+
 /* A stack or a table does not fit in a cell, unless it is the row's name. */
 static void choose_groups(struct sheet *sheet)
 {
     struct column_set order = order_columns(&sheet->request, sheet->table);
     for (uint32_t i = 0; i < order.count; i++) {
         struct column_group group = {order.items[i]};
-        bool fits = column_infos[group.column].unit < UNIT_STACK;
+        bool fits =
+            column_infos[group.column].unit < UNIT_STACK && !repeats_label(sheet, group.column);
         if (i == 0 || (fits && measure_column(sheet->table, &group)))
             g_array_append_val(sheet->groups, group);
     }

@@ -1,4 +1,5 @@
 // A flame graph as the server cuts it, and how it is drawn: roots on top, the widest first.
+import { cutName } from "../format";
 import type { Viewport } from "../hooks";
 import { colour, colourName } from "../theme";
 
@@ -112,10 +113,6 @@ export function draw(
     if (boxWidth < LEAST_LABELLED_WIDTH) continue;
     const room = Math.floor((boxWidth - 2 * PADDING) / characterWidth);
     context.fillStyle = colour(isDimmed ? "muted" : label.sort === "cause" ? "on-cause" : "text");
-    context.fillText(
-      label.text.length > room ? `${label.text.slice(0, room - 1)}…` : label.text,
-      x + PADDING,
-      y + BOX_HEIGHT / 2,
-    );
+    context.fillText(cutName(label.text, room), x + PADDING, y + BOX_HEIGHT / 2);
   }
 }

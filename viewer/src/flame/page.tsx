@@ -4,10 +4,11 @@ import { address } from "../api";
 import { filterArguments, filterKeys } from "../filter";
 import { formatNs, formatShare } from "../format";
 import { reveal, useAnswer, useRecording, useShortcuts, useViewport } from "../hooks";
-import { Search, Segments, Select, Switch, Tooltip } from "../parts/controls";
+import { Search, Segments, Select, Switch } from "../parts/controls";
 import { Empty, Failure } from "../parts/messages";
 import { callersLink, sourceLink } from "../parts/stack";
-import { change, go, linkHere, useRoute } from "../route";
+import { Tooltip } from "../parts/tooltip";
+import { adjust, change, go, linkHere, useRoute } from "../route";
 import { useStore } from "../store";
 import { clearedContext, isDark } from "../theme";
 import { type Box, BOX_HEIGHT, boxAt, type Cut, draw, layOut, parentOf, zoomOf } from "./graph";
@@ -160,6 +161,12 @@ export function FlamePage(): JSX.Element {
       zoom: params.get("zoom"),
     }),
   );
+  // Other pages link to a cause by its name.
+  useLayoutEffect(() => {
+    const cause = params.get("cause");
+    const label = cut?.labels.find(({ sort, text }) => sort === "cause" && text === cause);
+    if (label) adjust({ cause: null, zoom: label.id.toString(36) });
+  }, [cut]);
   return (
     <>
       <div class="toolbar">

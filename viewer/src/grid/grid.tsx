@@ -61,8 +61,8 @@ function useNameColumn(source: GridSource, windowWidth: number): [Column, (width
 
 /** A cell that is cut off shows all of its text when it is pointed at. */
 function titleCutText({ target }: MouseEvent): void {
-  if (target instanceof HTMLElement && target.matches(".cell, .clip"))
-    target.title = target.scrollWidth > target.clientWidth ? (target.textContent ?? "") : "";
+  const isText = target instanceof HTMLElement && target.matches(".cell, .clip");
+  if (isText && target.scrollWidth > target.clientWidth) target.title ||= target.textContent ?? "";
 }
 
 export function Grid(props: GridProps): JSX.Element {

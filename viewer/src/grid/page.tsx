@@ -6,7 +6,7 @@ import { capitalise, counted } from "../format";
 import { useAnswer, useLoaded, useRecording, useShortcuts } from "../hooks";
 import { Search, Segments, Select, Switch } from "../parts/controls";
 import { Empty, Failure, Notes } from "../parts/messages";
-import { Picker } from "../parts/picker";
+import { Focus } from "../parts/picker";
 import { callersLink, sourceLink } from "../parts/stack";
 import { adjust, change, go, link, listOf, type Route, toggle, useRoute } from "../route";
 import { Grid } from "./grid";
@@ -102,17 +102,7 @@ function Toolbar({
       {view && (view.group_keys.length > 0 || view.has_focus) && (
         <div class="toolbar">
           {view.group_keys.length > 0 && <Grouping view={view} />}
-          {view.has_focus && (
-            <>
-              <Picker
-                label="Choose a function"
-                shortcut="o"
-                keys={["function"]}
-                onPick={(typed, offer) => change({ focus: offer?.name ?? typed, row: null })}
-              />
-              <b class="clip mono focus">{focus}</b>
-            </>
-          )}
+          {view.has_focus && <Focus name={focus} shortcut="o" />}
         </div>
       )}
     </>

@@ -2,9 +2,9 @@
 import type { JSX } from "preact";
 import type { Cell, Frame, Place, Row, Wait } from "../api";
 import { narrowed } from "../filter";
-import { counted, formatCell, formatSeconds, formatShare } from "../format";
+import { briefName, counted, formatCell, formatSeconds, formatShare } from "../format";
 import { useRecording } from "../hooks";
-import { callersLink, fileAndLine, sourceLink, Stack, Waker } from "../parts/stack";
+import { callersLink, fileAndLine, PANE_ROOM, sourceLink, Stack, Waker } from "../parts/stack";
 import { link, linkHere, useRoute } from "../route";
 import { infoOf } from "./layout";
 
@@ -31,7 +31,7 @@ export function placeOf(details?: RowDetails): Place | null {
 function originOf(frames: Frame[], own?: string | null): string {
   const others = frames.filter((frame) => frame.function !== own);
   const frame = others.find(({ is_users }) => is_users) ?? others[0] ?? frames[0];
-  return frame ? `${frame.function} ${fileAndLine(frame)}` : "unknown";
+  return frame ? `${briefName(frame.function, PANE_ROOM)} ${fileAndLine(frame)}` : "unknown";
 }
 
 function Stacks(props: {

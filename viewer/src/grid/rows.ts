@@ -1,11 +1,14 @@
 // The body of a grid. It changes on every frame of a scroll, so it is kept as a pool of elements that
 // are rewritten only where they differ, and not rendered through Preact.
 import type { Cell } from "../api";
-import { formatCell, isFigure } from "../format";
+import { briefName, formatCell, isFigure } from "../format";
 import { type Column, ROW_HEIGHT } from "./layout";
 import type { Area, GridSource, TileRow } from "./source";
 
 const INDENT = 11;
+const CHARACTER_WIDTH = 7.3;
+const PADDING = 22;
+const TWISTY_WIDTH = 18;
 /** However deep a row is, this much of its column is left for its name. */
 const LEAST_NAME_WIDTH = 190;
 
@@ -24,6 +27,13 @@ function element(parent: Element, className: string, role?: string): HTMLDivElem
   child.className = className;
   if (role) child.role = role;
   return child;
+}
+
+/** A name that has to be shortened is shown in full when it is pointed at. */
+function fitName(node: HTMLElement, name: string, width: number): string {
+  const brief = briefName(name, (width - PADDING) / CHARACTER_WIDTH);
+  if (brief !== name || node.title) node.title = brief === name ? "" : name;
+  return brief;
 }
 
 class CellView {
@@ -51,9 +61,11 @@ class CellView {
       style.width = `${column.width}px`;
       this.node.ariaColIndex = String(column.index + 1);
     }
-    this.text.data = cell === undefined ? "" : cell === "" ? "·" : formatCell(cell, unit);
+    const text = cell === undefined ? "" : cell === "" ? "·" : formatCell(cell, unit);
+    this.text.data = fitName(this.node, text, unit === "function" ? column.width : Infinity);
     const hasBar = isFigure(unit) && typeof cell === "number" && cell > 0;
-    const look = `cell ${unit}${column.part ? " part" : ""}${hasBar ? " barred" : !cell && (isFigure(unit) || cell === null) ? " nothing" : ""}`;
+    const isNothing = !cell && (isFigure(unit) || cell === null);
+    const look = `cell ${unit} ${hasBar ? "barred" : isNothing ? "nothing" : ""}`;
     if (look !== this.look) this.node.className = this.look = look;
     if (hasBar)
       style.backgroundSize = `${Math.min(cell / column.group.largest, 1) * (column.width - 8)}px 16px`;
@@ -106,7 +118,9 @@ class RowView {
     [this.row, this.nameColumn] = [row, name];
     const indent = Math.min((row?.depth ?? 0) * INDENT, name.width - LEAST_NAME_WIDTH);
     this.name.style.width = `${name.width}px`;
-    this.label.textContent = row ? formatCell(row.name, name.info.unit) : "";
+    const room = name.width - (source.shape.is_tree ? indent + TWISTY_WIDTH : 0);
+    const text = row ? formatCell(row.name, name.info.unit) : "";
+    this.label.textContent = fitName(this.label, text, room);
     this.twisty.hidden = !source.shape.is_tree;
     this.twisty.style.marginLeft = `${Math.max(indent, 0)}px`;
     this.node.ariaLevel = row && source.shape.is_tree ? String(row.depth + 1) : null;

@@ -91,16 +91,3 @@ export function Search({ label, also }: { label: string; also?: Arguments }): JS
 export function Swatch({ sort, name }: { sort: "state" | "cause"; name: string }): JSX.Element {
   return <span class="swatch" style={{ background: `var(--${colourName(sort, name)})` }} />;
 }
-
-/** Beside the pointer, on the side that has room. */
-export function Tooltip(props: { x: number; y: number; children: ComponentChildren }): JSX.Element {
-  const GAP = 14;
-  const { x, y } = props;
-  const across = x < innerWidth * 0.6 ? { left: x + GAP } : { right: innerWidth - x + GAP };
-  const down = y < innerHeight * 0.7 ? { top: y + GAP } : { bottom: innerHeight - y + GAP };
-  return (
-    <div class="popup tooltip" role="tooltip" style={{ ...across, ...down }}>
-      {props.children}
-    </div>
-  );
-}

@@ -1,6 +1,6 @@
 // What the engine has to say, and what a page says when it has nothing to show.
 import type { ComponentChildren, JSX } from "preact";
-import { capitalise } from "../format";
+import { sentenceOf } from "../format";
 import { linkHere, useRoute } from "../route";
 import "./parts.css";
 
@@ -54,7 +54,7 @@ export function Failure({ message }: { message: string }): JSX.Element {
     <div class="empty failure" role="alert">
       <h2>This cannot be shown</h2>
       <p>
-        <Sentence text={capitalise(message).replace(/[^.?]$/, "$&.")} />
+        <Sentence text={sentenceOf(message)} />
       </p>
       <div class="buttons">
         <ClearFilter />

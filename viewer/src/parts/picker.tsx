@@ -4,6 +4,7 @@ import { useRef, useState } from "preact/hooks";
 import { address, requestJson } from "../api";
 import type { Tile } from "../grid/source";
 import { act, useLoaded, useShortcuts } from "../hooks";
+import { change, useRoute } from "../route";
 
 export interface Offer {
   key: string;
@@ -31,7 +32,10 @@ async function offersFor(key: string, search: string, signal: AbortSignal): Prom
   const url = address("grid/cells", { view, by: key, search, sort, rows: ROWS_ASKED });
   const { rows } = await requestJson<Tile>(url, signal);
   const names = rows.map(({ name }) => name).filter((name) => typeof name === "string");
-  const fitting = names.filter((name) => name.toLowerCase().includes(search.toLowerCase()));
+  const placeIn = (name: string): number => name.toLowerCase().indexOf(search.toLowerCase());
+  const fitting = names
+    .filter((name) => placeIn(name) >= 0)
+    .sort((a, b) => Math.sign(placeIn(a)) - Math.sign(placeIn(b)));
   return [...new Set(fitting)].map((name) => ({ key, name }));
 }
 
@@ -117,5 +121,23 @@ export function Picker(props: {
         </div>
       )}
     </div>
+  );
+}
+
+/** Shows and changes the function that a page looks into. */
+export function Focus({ name, shortcut }: { name?: string | null; shortcut: string }): JSX.Element {
+  const { params } = useRoute();
+  const pick = (typed: string, offer?: Offer): void =>
+    change({ focus: offer?.name ?? typed, row: null, file: null, line: null });
+  return (
+    <>
+      <Picker label="Choose a function" shortcut={shortcut} keys={["function"]} onPick={pick} />
+      <div class="focus">
+        <h2 class="clip mono" title={name ?? ""}>
+          {name}
+        </h2>
+        {name && !params.has("focus") && <span class="muted">the hottest that can be shown</span>}
+      </div>
+    </>
   );
 }

@@ -1,8 +1,11 @@
 // Places in the code, as links to their source.
 import type { ComponentChildren, JSX } from "preact";
 import type { Frame, Place, Wait } from "../api";
-import { baseName } from "../format";
+import { baseName, briefName } from "../format";
 import { link } from "../route";
+
+/** How many characters of a name the pane has room for. */
+export const PANE_ROOM = 30;
 
 export function sourceLink(place: Place): string {
   return link("source", { focus: place.function, file: place.file, line: place.line || null });
@@ -23,7 +26,7 @@ export function Stack({ frames }: { frames: Frame[] }): JSX.Element {
       {frames.map((frame) => (
         <li class={frame.is_users ? "users" : ""}>
           <a href={sourceLink(frame)} title={`${frame.function}\n${frame.file ?? frame.module}`}>
-            <span class="clip mono">{frame.function}</span>
+            <span class="clip mono">{briefName(frame.function, PANE_ROOM)}</span>
             <span class="clip place">{fileAndLine(frame) || frame.module}</span>
           </a>
         </li>

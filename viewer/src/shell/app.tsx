@@ -6,6 +6,7 @@ import { FlamePage } from "../flame/page";
 import { GridPage, viewOf } from "../grid/page";
 import { pending, RecordingContext, useAnswer, useRecording, useShortcuts } from "../hooks";
 import { Empty, Failure } from "../parts/messages";
+import { TooltipLayer } from "../parts/tooltip";
 import { go, linkBack, type Route, useRoute } from "../route";
 import { SourcePage } from "../source/page";
 import { useStore } from "../store";
@@ -98,6 +99,7 @@ function Shell(): JSX.Element {
       </header>
       <FilterBar keys={page?.keys(recording, route) ?? []} />
       <main class="stacked">{page ? <page.Body /> : <Empty title="There is no such page" />}</main>
+      <TooltipLayer />
     </div>
   );
 }

@@ -10,7 +10,7 @@ const HINT =
   "Or type KEY=GLOB, as in thread=worker*, kind=mutex or time=1.5s..3s, and press Enter.";
 
 /** Rows and boxes are numbered within what the filter keeps. */
-export const FORGOTTEN = { row: null, toggled: null };
+const FORGOTTEN = { row: null, toggled: null };
 
 function Chip(props: { condition: string; applies: boolean; onRemove: () => void }): JSX.Element {
   const key = keyOf(props.condition);

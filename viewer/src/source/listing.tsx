@@ -49,7 +49,7 @@ export function Listing<T extends Line>(props: ListingProps<T>): JSX.Element {
   );
   useLayoutEffect(() => {
     const y = current ? items.indexOf(current) * LINE_HEIGHT : 0;
-    if (y < top || y + LINE_HEIGHT > top + height)
+    if (current && height > 0 && (y < top || y + LINE_HEIGHT > top + height))
       scroller.current?.scrollTo({ top: y - height / 3 });
   }, [current, height > 0]);
 

@@ -2,11 +2,12 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { address, type Report } from "../api";
 import { filterArguments, filterKeys } from "../filter";
+import { sentenceOf } from "../format";
 import { type Answer, useAnswer, useRecording } from "../hooks";
 import { Failure, Notes, Sentence } from "../parts/messages";
-import { Picker } from "../parts/picker";
+import { Focus } from "../parts/picker";
 import { callersLink, fileAndLine } from "../parts/stack";
-import { adjust, change, useRoute } from "../route";
+import { adjust, useRoute } from "../route";
 import { highlight } from "./highlight";
 import { type Line, Listing, type ListingProps } from "./listing";
 import "./source.css";
@@ -41,7 +42,7 @@ function Half<T extends Line>(
         <div class="empty" role="status">
           <h2>No {props.title.toLowerCase()}</h2>
           <p>
-            <Sentence text={error ?? data?.notes.join(" ") ?? ""} />
+            <Sentence text={sentenceOf(error ?? data?.notes.join(" ") ?? "")} />
           </p>
         </div>
       )}
@@ -98,25 +99,19 @@ export function SourcePage(): JSX.Element {
   const isLinked = (line: Line): boolean =>
     line.line !== null && line.line === place?.line && line.file === place.file;
   const [clicked, setClicked] = useState<Line | null>(null);
+  const wasClicked = [...lines, ...instructions].some((line) => line === clicked);
   const currentOf = <T extends Line>(all: T[]): T | undefined =>
     all.find((line) => line === clicked) ??
     costliest(all.filter(isLinked)) ??
-    (clicked ? undefined : costliest(all));
+    (wasClicked ? undefined : costliest(all));
   const onChoose = (line: Line): void => {
     setClicked(line);
     adjust({ focus: name, file: line.file, line: line.line ?? 0 });
   };
-  const pick = (typed: string, offer?: { name: string }): void => {
-    setClicked(null);
-    change({ focus: offer?.name ?? typed, file: null, line: null });
-  };
   return (
     <>
       <div class="toolbar">
-        <Picker label="Choose a function" shortcut="/" keys={["function"]} onPick={pick} />
-        <h2 class="clip mono focus" title={name}>
-          {name}
-        </h2>
+        <Focus name={name} shortcut="/" />
         {name && (
           <a class="button" href={callersLink({ function: name })}>
             Callers and callees

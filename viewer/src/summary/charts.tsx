@@ -21,7 +21,7 @@ function rankOf({ cause }: Cause): number {
 
 function linkOf({ cause }: Cause): string {
   if (LAST_CAUSES.includes(cause)) return link("timeline");
-  return link("flame", cause === "effective" ? {} : { weight: "lost" });
+  return link("flame", cause === "effective" ? {} : { weight: "lost", cause });
 }
 
 export function CoreTime({ causes }: { causes: Cause[] }): JSX.Element {

@@ -54,7 +54,7 @@ function FindingCard({ finding, rank }: { finding: Finding; rank: number }): JSX
             Waits
           </a>
         )}
-        <a class="button" href={link("flame", { weight: "lost" })}>
+        <a class="button" href={link("flame", { weight: "lost", cause: finding.kind })}>
           Lost time
         </a>
         <a class="button" href={link("timeline")}>

@@ -1,8 +1,10 @@
 import type { JSX } from "preact";
-import { counted, formatCell, formatSeconds } from "../format";
+import { briefName, counted, formatCell, formatSeconds } from "../format";
 import { fileAndLine, sourceLink } from "../parts/stack";
 import { link } from "../route";
 import type { Hotspot, Summary } from "./report";
+
+const NAME_ROOM = 50;
 
 export function Hotspots({ rows }: { rows: Hotspot[] }): JSX.Element {
   const hottest = rows[0]?.self_s ?? 0;
@@ -24,7 +26,7 @@ export function Hotspots({ rows }: { rows: Hotspot[] }): JSX.Element {
               {formatCell(row.self_share, "share")}
             </span>
             <a class="clip mono" href={sourceLink(row)} title={row.function}>
-              {row.function}
+              {briefName(row.function, NAME_ROOM)}
             </a>
             <span class="clip muted">{row.module}</span>
           </li>

@@ -37,7 +37,7 @@ export function useBrush(shown: Range): {
         setDragged(null);
         const range = rangeTo(dx);
         if (hasMoved && range.to - range.from >= 1)
-          change({ time: writeRange(range), window: null, row: null });
+          change({ time: writeRange(range), window: null, row: null, toggled: null });
       },
     );
   };

@@ -1,6 +1,6 @@
 // Draws the timeline from the latest picture, stretched to wherever the user has gone since.
 import type { Range } from "../filter";
-import { formatInstant } from "../format";
+import { cutName, formatInstant } from "../format";
 import type { Viewport } from "../hooks";
 import { colour } from "../theme";
 import { LANE_HEIGHT, type Picture } from "./picture";
@@ -11,6 +11,9 @@ export const UTILISATION_HEIGHT = 56;
 export const PINNED_HEIGHT = RULER_HEIGHT + UTILISATION_HEIGHT + LANE_HEIGHT + 3;
 const LEAST_TICK_GAP = 110;
 const ARROW_HEAD = 4;
+const SHAFT_OPACITY = 0.45;
+const CAPTION_PADDING = 4;
+const LEAST_CAPTION_LENGTH = 4;
 
 export interface Scene {
   context: CanvasRenderingContext2D;
@@ -44,6 +47,7 @@ function drawRuler(scene: Scene): void {
     context.fillText(formatInstant(tick, step), x + 5, RULER_HEIGHT / 2 + 1);
   }
   context.fillStyle = colour("line");
+  context.fillRect(0, RULER_HEIGHT + 1, viewport.width, 1); // all CPUs
   context.fillRect(0, PINNED_HEIGHT - 1, viewport.width, 1);
 }
 
@@ -65,6 +69,29 @@ function drawStrip(scene: Scene, top: number, height: number, y: number): void {
     );
 }
 
+/** Black or white, whichever can be read on #rrggbb. */
+function inkOn(background = ""): string {
+  const green = parseInt(background.slice(3, 5), 16);
+  return green > 0x90 ? "#11161dd0" : "#ffffffd8";
+}
+
+function drawCaptions(scene: Scene): void {
+  const { context, picture, viewport } = scene;
+  context.font = `10.5px ${colour("mono")}`;
+  const characterWidth = context.measureText("m").width;
+  for (const [index, { captions }] of picture.lanes.entries()) {
+    const y = yOf(scene, picture.order.firstLane + index + 0.5);
+    if (y < PINNED_HEIGHT - LANE_HEIGHT || y > viewport.height + LANE_HEIGHT) continue;
+    for (const [from, to, state, text] of captions) {
+      const left = Math.max(xOf(scene, from), 0) + CAPTION_PADDING;
+      const right = Math.min(xOf(scene, to), viewport.width) - CAPTION_PADDING;
+      const room = Math.floor((right - left) / characterWidth);
+      context.fillStyle = inkOn(picture.order.colours[state]);
+      if (room >= LEAST_CAPTION_LENGTH) context.fillText(cutName(text, room), left, y);
+    }
+  }
+}
+
 function drawArrows(scene: Scene): void {
   const { context } = scene;
   const [shafts, heads] = [new Path2D(), new Path2D()];
@@ -81,7 +108,9 @@ function drawArrows(scene: Scene): void {
   }
   context.strokeStyle = context.fillStyle = colour("text");
   context.lineWidth = 1;
+  context.globalAlpha = SHAFT_OPACITY;
   context.stroke(shafts);
+  context.globalAlpha = 1;
   context.fill(heads);
 }
 
@@ -127,6 +156,7 @@ export function draw(scene: Scene): void {
   context.rect(0, PINNED_HEIGHT, viewport.width, viewport.height);
   context.clip();
   drawStrip(scene, pinned, picture.lanes.length * LANE_HEIGHT, yOf(scene, picture.order.firstLane));
+  drawCaptions(scene);
   drawArrows(scene);
   drawChosen(scene);
   context.restore();

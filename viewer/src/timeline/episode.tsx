@@ -1,10 +1,10 @@
 // One state of one thread: in brief beside the pointer, and in full in the pane.
 import type { JSX } from "preact";
 import type { Frame, Wait } from "../api";
-import { capitalise, formatInstant, formatNs } from "../format";
+import { briefName, capitalise, formatInstant, formatNs } from "../format";
 import { useRecording } from "../hooks";
 import { Swatch } from "../parts/controls";
-import { fileAndLine, Stack, Waker, wakerOf } from "../parts/stack";
+import { fileAndLine, PANE_ROOM, Stack, Waker, wakerOf } from "../parts/stack";
 import { link } from "../route";
 
 export interface Episode {
@@ -25,7 +25,7 @@ function Headline({ episode }: { episode: Episode }): JSX.Element {
   return (
     <>
       <Swatch sort="state" name={state?.name ?? ""} />
-      {episode.wait ? "Waiting" : capitalise(state?.name ?? "")} for{" "}
+      {episode.wait ? "Waiting" : capitalise(state?.name ?? "")},{" "}
       {formatNs(episode.end_ns - episode.begin_ns)}
     </>
   );
@@ -50,7 +50,8 @@ export function EpisodeBrief({ episode }: { episode: Episode }): JSX.Element {
       )}
       {frame && (
         <p class="clip">
-          in <span class="mono">{frame.function}</span> {fileAndLine(frame)}
+          in <span class="mono">{briefName(frame.function, 2 * PANE_ROOM)}</span>{" "}
+          {fileAndLine(frame)}
         </p>
       )}
     </>
@@ -114,7 +115,7 @@ export function EpisodePane(props: {
           {wait || episode.frames.length > 0 ? (
             <Stack frames={episode.frames} />
           ) : (
-            <p class="muted">No sample fell in this run.</p>
+            <p class="muted">No sample fell here. Whether it spins is judged by the next one.</p>
           )}
         </section>
       )}

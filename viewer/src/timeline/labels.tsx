@@ -51,7 +51,7 @@ export function Labels(props: {
               <span class="clip">{lane.label}</span>
               {lane.is_open !== null && <span class="size">{lane.size}</span>}
               <span class="muted" title="CPU time in the whole run">
-                {formatNs(lane.cpu_ns)}
+                {lane.cpu_ns !== null && formatNs(lane.cpu_ns)}
               </span>
             </div>
           </div>

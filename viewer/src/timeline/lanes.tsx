@@ -1,10 +1,9 @@
 // The lanes, and the pointer on them.
 import type { JSX, RefObject } from "preact";
-import { createPortal } from "preact/compat";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { address, type Arguments } from "../api";
 import { drag, useAnswer, type Viewport } from "../hooks";
-import { Tooltip } from "../parts/controls";
+import { Tooltip } from "../parts/tooltip";
 import { clearedContext } from "../theme";
 import { Shade, useBrush } from "./brush";
 import { draw, PINNED_HEIGHT, RULER_HEIGHT, type Scene, UTILISATION_HEIGHT } from "./draw";
@@ -124,7 +123,7 @@ export function Lanes(props: {
         />
         <Shade range={brush.range} shown={shown} isLabelled />
       </div>
-      {hover && createPortal(<Hover {...hover} />, document.body)}
+      {hover && <Hover {...hover} />}
     </>
   );
 }

@@ -107,10 +107,15 @@ function Status({ picture }: { picture?: Picture }): JSX.Element {
       <span class="spacer" />
       {useRecording().states.map(({ name, help }) => (
         <span title={help}>
+          {name === "lock" && <span class="legend-title">waiting for</span>}
           <Swatch sort="state" name={name} />
           {name}
         </span>
       ))}
+      <span title="The chain of threads that decided the length of the run">
+        <span class="swatch critical" />
+        critical path
+      </span>
     </footer>
   );
 }

@@ -6,11 +6,12 @@ export const LANE_HEIGHT = 22;
 export interface Lane {
   id: string;
   label: string;
-  cpu_ns: number;
+  cpu_ns: number | null;
   size: number;
   is_member: boolean;
   /** Null unless it is a group. */
   is_open: boolean | null;
+  captions: [fromNs: number, toNs: number, state: number, text: string][];
 }
 
 export interface Description {
