@@ -1,4 +1,4 @@
-# The programs of bench/analysis, which builds them.
+# The programs of the benchmarks. The viewer's tests use the second too.
 executable('decode', 'decode.c', dependencies: recording, build_by_default: false)
 executable(
   'synthesize',
@@ -10,5 +10,4 @@ executable(
   'synthesize_turns.c',
   'synthesize_wide.c',
   dependencies: recording,
-  build_by_default: false,
 )

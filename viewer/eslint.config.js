@@ -13,7 +13,7 @@ export default [
     languageOptions: { globals: { ...globals.node, ...globals.browser } },
   },
   ...typescript.config({
-    files: ["src/**/*.{ts,tsx}"],
+    files: ["**/*.{ts,tsx}"],
     extends: [typescript.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
