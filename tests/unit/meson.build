@@ -15,6 +15,7 @@ unit_tests = {
   'account': [query, xxhash],
   'core_time': [query, xxhash],
   'prediction': [query, xxhash],
+  'sheet': [query, xxhash],
   'output': [output, xxhash, dependency('jansson')],
   'data_names': [
     symbols,

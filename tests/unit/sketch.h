@@ -30,6 +30,7 @@ static struct sketch {
     uint32_t counts[TABLE_LIMIT];
     struct request request;
     struct profile *profile;
+    struct study study;
     struct result_table *table;
     GError *error;
 } sketch;
@@ -44,6 +45,11 @@ static struct sketch {
 static inline uint64_t ms(double time_ms)
 {
     return (uint64_t)(time_ms * NS_PER_MS + 0.5);
+}
+
+static inline double in_ms(uint64_t time_ns)
+{
+    return (double)time_ns / NS_PER_MS;
 }
 
 static inline void sketch_segment(double time_ms)
@@ -163,6 +169,8 @@ static inline void sketch_reset(void)
     g_clear_pointer(&sketch.batch, recording_batch_destroy);
     g_clear_pointer(&sketch.writer, recording_writer_destroy);
     g_clear_pointer(&sketch.table, table_destroy);
+    study_deinit(&sketch.study);
+    sketch.study = (struct study){0};
     g_clear_pointer(&sketch.profile, profile_destroy);
     g_clear_error(&sketch.error);
     request_deinit(&sketch.request);
@@ -177,6 +185,25 @@ static inline void sketch_ask(const struct request_words *words)
     sketch.profile = profile_load(sketch.path, &options, &sketch.error);
     assert_string_equal(sketch.error ? sketch.error->message : "", "");
     sketch.table = query_run(&sketch.request, sketch.profile, false, &sketch.error);
+}
+
+/* Reads the recording into sketch.study as the viewer would, for sketch.request and these keys. */
+static inline void sketch_study(struct key_set keys)
+{
+    struct request finest = sketch.request;
+    finest.keys = keys;
+    struct profile_options options = query_profile_options(&finest);
+    options.keeps_steps = true;
+    options.keeps_listings = true;
+    sketch.profile = profile_load(sketch.path, &options, &sketch.error);
+    assert_string_equal(sketch.error ? sketch.error->message : "", "");
+    study_init(&sketch.study, sketch.profile);
+}
+
+static inline void sketch_request(const struct request_words *words)
+{
+    sketch_reset();
+    assert_true(request_init(&sketch.request, words, NULL));
 }
 
 static inline uint32_t row_count(void)
