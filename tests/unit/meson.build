@@ -16,6 +16,7 @@ unit_tests = {
   'core_time': [query, xxhash],
   'prediction': [query, xxhash],
   'sheet': [query, xxhash],
+  'flame': [query, xxhash],
   'output': [output, xxhash, dependency('jansson')],
   'data_names': [
     symbols,
