@@ -17,6 +17,7 @@ unit_tests = {
   'prediction': [query, xxhash],
   'sheet': [query, xxhash],
   'flame': [query, xxhash],
+  'timeline': [query, xxhash],
   'output': [output, xxhash, dependency('jansson')],
   'data_names': [
     symbols,
