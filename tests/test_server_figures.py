@@ -37,9 +37,9 @@ def reports(viewer, recording, question):
         if "filter" in question and "thread" not in view["filter_keys"]:
             continue
         report = recording.json(view["name"], *as_options(question))
-        # The viewer has no options to point to.
+        # The page itself says that it took the hottest function.
         advice = " Choose another with --filter function=NAME."
-        report["notes"] = [note.removesuffix(advice) for note in report["notes"]]
+        report["notes"] = [note for note in report["notes"] if not note.endswith(advice)]
         yield {"view": view["name"], **question}, report
 
 

@@ -86,9 +86,8 @@ static json_t *arrows_value(const struct lanes *lanes, const struct lane_list *l
     json_t *array = arrows ? json_array() : json_null();
     for (uint32_t i = 0; arrows && i < arrows->len; i++) {
         const struct wake_arrow *arrow = &g_array_index(arrows, struct wake_arrow, i);
-        json_array_append_new(array, json_pack("[IIii]", (json_int_t)arrow->wake_ns,
-                                               (json_int_t)arrow->run_ns, (int)arrow->from_row,
-                                               (int)arrow->to_row));
+        json_array_append_new(array, json_pack("[Iii]", (json_int_t)arrow->wake_ns,
+                                               (int)arrow->from_row, (int)arrow->to_row));
     }
     return array;
 }

@@ -1,5 +1,6 @@
 /* The timeline: its tracks, the pixels of its lanes, their order, and what is at one instant. */
 #include "model/stacks.h"
+#include "query/explore/captions.h"
 #include "query/explore/episode.h"
 #include "schedule.h"
 
@@ -290,7 +291,7 @@ static void test_bins_agree_in_the_pixel_where_the_recording_ends(void **state G
 static void write_pool(uint32_t count)
 {
     close_timeline();
-    uint32_t first = begin_pool(16, count, 10);
+    uint32_t first = begin_pool(32, count, 10);
     for (uint32_t i = 0; i < count; i++)
         runs(first + i, 10 * (i + 1), "work");
     schedule_end();
@@ -302,16 +303,16 @@ static void test_a_large_pool_folds_into_one_lane(void **state G_GNUC_UNUSED)
     write_pool(3);
     LAY_OUT(.toggled = LIST("cpus"));
     assert_lanes("cpus+ pool .t4 .t3 .t2 t1");
-    write_pool(9);
+    write_pool(25);
     LAY_OUT();
     assert_lanes("cpus+ pool+ t1");
     assert_int_equal(list.thread_rows[FIRST], 1);
     const struct lane *pool = g_array_index(list.rows, struct lane_row, 1).lane;
-    assert_int_equal(pool->cpu_ns, ms(450));
+    assert_int_equal(pool->cpu_ns, ms(3250));
     g_autofree char *name = lane_name(pool);
-    assert_pixel(name, 60, 70, "running 85, critical 255");
+    assert_pixel(name, 200, 210, "running 51, critical 255");
     LAY_OUT(.toggled = LIST(name));
-    assert_lanes("cpus+ pool .t10 .t9 .t8 .t7 .t6 .t5 .t4 .t3 .t2 t1");
+    assert_int_equal(list.rows->len, 3 + 25);
     LAY_OUT(.revealed_thread = SECOND);
     assert_lanes("cpus+ pool+ .t3 t1");
 }
@@ -355,7 +356,7 @@ static void test_a_filter_takes_threads_out_of_every_lane(void **state G_GNUC_UN
     assert_pixel("all", 0, 10, "running 128");
     assert_pixel("c1", 90, 100, "");
     assert_null(episode_at("c1", 95).span);
-    assert_int_equal(lanes_find(lanes, "c1")->cpu_ns, ms(55));
+    assert_int_equal(lanes_find(lanes, "c1")->cpu_ns, UNKNOWN_NS);
 }
 
 static const char *innermost_function(uint32_t id)
@@ -402,22 +403,44 @@ static void assert_arrows(double from_ms, double to_ms, const char *expected)
         const struct wake_arrow *arrow = &g_array_index(arrows, struct wake_arrow, i);
         g_autofree char *waker = name_of_row(arrow->from_row);
         g_autofree char *woken = name_of_row(arrow->to_row);
-        g_string_append_printf(found, "%s%s %g > %s %g", i ? ", " : "", waker,
-                               in_ms(arrow->wake_ns), woken, in_ms(arrow->run_ns));
+        g_string_append_printf(found, "%s%s %g > %s", i ? ", " : "", waker, in_ms(arrow->wake_ns),
+                               woken);
     }
     assert_string_equal(found->str, expected);
 }
 
-static void test_an_arrow_leads_from_a_wake_to_the_run(void **state G_GNUC_UNUSED)
+static void assert_captions(const char *name, uint32_t width, const char *expected)
+{
+    struct lane_window window = {0, ms(100), width};
+    g_autoptr(GArray) captions = captions_find(lanes, lanes_find(lanes, name), window);
+    g_autoptr(GString) found = g_string_new(NULL);
+    for (uint32_t i = 0; i < captions->len; i++) {
+        const struct caption *caption = &g_array_index(captions, struct caption, i);
+        g_string_append_printf(found, "%s%g-%g %s", i ? ", " : "", in_ms(caption->begin_ns),
+                               in_ms(caption->end_ns), caption->text);
+    }
+    assert_string_equal(found->str, expected);
+}
+
+static void test_what_is_wide_enough_has_a_caption(void **state G_GNUC_UNUSED)
+{
+    write_handover();
+    assert_captions("t3", 1000, "0-10 work, 10-40 mutex in update, 45-90 work");
+    assert_captions("t3", 100, "45-90 work");
+    assert_captions("c1", 100, "45-90 worker (103)");
+    assert_captions("cpus", 1000, "");
+}
+
+static void test_an_arrow_leads_from_the_waker_to_the_woken(void **state G_GNUC_UNUSED)
 {
     write_handover();
     LAY_OUT();
-    assert_arrows(0, 100, "t3 90 > t1 90, t2 40 > t3 45");
-    assert_arrows(0, 50, "t2 40 > t3 45");
+    assert_arrows(0, 100, "t3 90 > t1, t2 40 > t3");
+    assert_arrows(0, 50, "t2 40 > t3");
     assert_arrows(50, 80, "");
 
     g_autofree char *pool = name_of_row(list.thread_rows[SECOND] - 1);
-    g_autofree char *from_pool = g_strdup_printf("%s 90 > t1 90", pool);
+    g_autofree char *from_pool = g_strdup_printf("%s 90 > t1", pool);
     LAY_OUT(.toggled = LIST(pool));
     assert_arrows(0, 100, from_pool);
 
@@ -438,7 +461,7 @@ static void test_arrows_show_only_where_they_can_be_told_apart(void **state G_GN
     open_timeline(NULL);
     LAY_OUT();
     assert_arrows(0, 1000, "too many");
-    assert_arrows(7, 8, "t2 7.5 > t3 7.5");
+    assert_arrows(7, 8, "t2 7.5 > t3");
 }
 
 int main(void)
@@ -460,7 +483,8 @@ int main(void)
         TIMELINE_TEST(test_a_filter_takes_threads_out_of_every_lane),
         TIMELINE_TEST(test_a_wait_has_its_object_its_stack_and_the_wakers),
         TIMELINE_TEST(test_a_run_is_whole_across_its_samples),
-        TIMELINE_TEST(test_an_arrow_leads_from_a_wake_to_the_run),
+        TIMELINE_TEST(test_what_is_wide_enough_has_a_caption),
+        TIMELINE_TEST(test_an_arrow_leads_from_the_waker_to_the_woken),
         TIMELINE_TEST(test_arrows_show_only_where_they_can_be_told_apart),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,4 @@
-import { useEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 
 /** A value that any component can follow. */
 export class Store<T> {
@@ -20,6 +20,6 @@ export class Store<T> {
 
 export function useStore<T>(store: Store<T>): T {
   const [, setValue] = useState(store.value);
-  useEffect(() => store.subscribe(setValue), [store]);
+  useLayoutEffect(() => store.subscribe(setValue), [store]);
   return store.value;
 }

@@ -72,16 +72,27 @@ export async function rest(page) {
   });
 }
 
-/** How many names, cells and headings in sight have no text. */
+/** How many of the names, headings and cells that are wholly in sight show nothing. */
 export function countBlankCells(page) {
-  return page.evaluate(() => {
-    const grid = document.querySelector(".grid .body").getBoundingClientRect();
-    const parts = [...document.querySelectorAll(".grid :is(.cell, .clip)")];
-    return parts.filter((part) => {
-      const { top, bottom, height } = part.getBoundingClientRect();
-      const isHeading = part.closest(".head");
-      const isInSight = isHeading || (height > 0 && bottom > grid.top && top < grid.bottom);
-      return isInSight && !part.textContent;
-    }).length;
+  return page.getByRole("grid").evaluate((grid) => {
+    const canvas = grid.querySelector("canvas");
+    const frame = canvas.getBoundingClientRect();
+    const boxesOf = (selector) =>
+      [...grid.querySelectorAll(selector)].map((part) => part.getBoundingClientRect());
+    const rows = boxesOf(".row").filter(
+      ({ top, bottom }) => top >= frame.top && bottom <= frame.bottom,
+    );
+    const columns = boxesOf(".cells .heading").filter(
+      ({ left, right }) => left >= frame.left && right <= frame.right,
+    );
+    if (rows.length * columns.length === 0) throw new Error("no cell is in sight");
+    // Reading the page's own canvas would change how Chromium draws it.
+    const copy = new OffscreenCanvas(frame.width, frame.height).getContext("2d");
+    copy.drawImage(canvas, 0, 0, frame.width, frame.height);
+    const isBlank = ({ top, height }, { left, width }) =>
+      !copy.getImageData(left - frame.left, top - frame.top, width, height).data.some(Boolean);
+    const cells = rows.flatMap((row) => columns.filter((column) => isBlank(row, column)));
+    const texts = [...grid.querySelectorAll(".head .clip, .row:not([hidden]) .clip")];
+    return cells.length + texts.filter((text) => !text.textContent).length;
   });
 }

@@ -63,13 +63,6 @@ struct wake_search {
     size_t searched_count;
 };
 
-static uint64_t end_of_ready(const struct track *track, size_t index)
-{
-    while (index + 1 < track->count && track->spans[index + 1].kind == SPAN_READY)
-        index++;
-    return track->spans[index].end_ns;
-}
-
 /* False once there are too many. */
 static bool add_wakes(struct wake_search *search, const struct track *track, uint32_t row)
 {
@@ -80,8 +73,7 @@ static bool add_wakes(struct wake_search *search, const struct track *track, uin
             return false;
         if (!span_is_wait(span) || span->continues)
             continue;
-        struct wake_arrow arrow = {span->end_ns, end_of_ready(track, i),
-                                   search->list->thread_rows[span->other], row};
+        struct wake_arrow arrow = {span->end_ns, search->list->thread_rows[span->other], row};
         if (arrow.from_row != NO_ROW && arrow.from_row != row)
             g_array_append_val(search->arrows, arrow);
     }

@@ -19,7 +19,6 @@ bool episode_find(const struct lanes *lanes, const struct lane *lane, uint64_t t
 
 struct wake_arrow {
     uint64_t wake_ns;
-    uint64_t run_ns; /* when the woken thread got a CPU */
     uint32_t from_row;
     uint32_t to_row;
 };

@@ -142,9 +142,10 @@ static void draw_from_bins(struct lane *lane, struct lane_window window, uint32_
     double pixel_ns = (double)(window.to_ns - window.from_ns) / window.width;
     for (uint32_t x = 0; x < window.width; x++) {
         double begin_ns = (double)window.from_ns + x * pixel_ns;
-        uint32_t first = (uint32_t)MIN(round(begin_ns / bin_ns), bin_count);
-        uint32_t last = (uint32_t)MIN(round((begin_ns + pixel_ns) / bin_ns), bin_count);
-        draw_pixel(lane, &lane->bins[first], &lane->bins[last], MAX(last - first, 1) * bin_ns,
+        double first = round(begin_ns / bin_ns);
+        double last = round((begin_ns + pixel_ns) / bin_ns);
+        draw_pixel(lane, &lane->bins[(uint32_t)MIN(first, bin_count)],
+                   &lane->bins[(uint32_t)MIN(last, bin_count)], MAX(last - first, 1) * bin_ns,
                    pixels + (size_t)x * CHANNEL_LIMIT);
     }
 }

@@ -4,6 +4,8 @@ import { type MutableRef, useLayoutEffect, useMemo, useRef, useState } from "pre
 import { act, clamp, drag, useRecording, useViewport } from "../hooks";
 import { Failure } from "../parts/messages";
 import { useStore } from "../store";
+import { isDark } from "../theme";
+import { drawCells, textOf } from "./cells";
 import { Heading, UnfoldMenu } from "./header";
 import {
   type Column,
@@ -12,6 +14,7 @@ import {
   infoOf,
   placeGroups,
   ROW_HEIGHT,
+  type Scene,
   scrollScale,
   widthOf,
 } from "./layout";
@@ -59,10 +62,15 @@ function useNameColumn(source: GridSource, windowWidth: number): [Column, (width
   ];
 }
 
-/** A cell that is cut off shows all of its text when it is pointed at. */
-function titleCutText({ target }: MouseEvent): void {
-  const isText = target instanceof HTMLElement && target.matches(".cell, .clip");
-  if (isText && target.scrollWidth > target.clientWidth) target.title ||= target.textContent ?? "";
+/** All of a name or a text, which its cell may have no room for. */
+function textUnder(scene: Scene, { clientX, clientY, currentTarget }: MouseEvent): string {
+  const { left, top } = (currentTarget as Element).getBoundingClientRect();
+  const x = clientX - left - scene.name.width;
+  const position = Math.floor((clientY - top + scene.top) / ROW_HEIGHT);
+  if (x < 0) return textOf(scene.source.row(position, scene.area.firstColumn)?.name, scene.name);
+  const column = scene.columns.findLast((each) => each.x <= x + scene.left);
+  const cell = column && scene.source.cell(position, column.index);
+  return typeof cell === "string" ? cell : "";
 }
 
 export function Grid(props: GridProps): JSX.Element {
@@ -71,18 +79,20 @@ export function Grid(props: GridProps): JSX.Element {
   const recording = useRecording();
   const [scroller, viewport] = useViewport();
   const body = useRef<HTMLDivElement>(null);
+  const canvas = useRef<HTMLCanvasElement>(null);
   const rows = useRef<Rows>();
   const [menuColumn, setMenuColumn] = useState<Column | null>(null);
   const [name, setNameWidth] = useNameColumn(source, viewport.width);
   const wholes = useMemo(() => placeGroups(recording, shape), [shape]);
-  useStore(source.version);
+  const [version, dark] = [useStore(source.version), useStore(isDark)];
 
   const [height, scale] = scrollScale(shape.rows, viewport);
   const width = name.width + wholes.reduce((sum, whole) => sum + widthOf(whole), 0);
   const bodyHeight = viewport.height - HEADER_HEIGHT;
   const top = Math.round(viewport.top * scale);
   const left = Math.round(viewport.left);
-  const columns = columnsBetween(wholes, left, left + viewport.width - name.width);
+  const cellsWidth = Math.max(viewport.width - name.width, 0);
+  const columns = columnsBetween(wholes, left, left + cellsWidth);
   const area = {
     firstRow: Math.min(Math.floor(top / ROW_HEIGHT), shape.rows),
     endRow: Math.min(Math.ceil((top + bodyHeight) / ROW_HEIGHT), shape.rows),
@@ -91,13 +101,28 @@ export function Grid(props: GridProps): JSX.Element {
   };
   const selectedRow = source.row(selected, area.firstColumn);
 
+  const scene = {
+    source,
+    area,
+    columns,
+    name,
+    selected,
+    top,
+    left,
+    width: cellsWidth,
+    height: bodyHeight,
+  };
+
   useLayoutEffect(() => {
-    if (!body.current) return;
+    if (!body.current || bodyHeight <= 0) return;
     props.area.current = area;
     source.show(area);
     rows.current ??= new Rows(body.current);
-    rows.current.show({ source, area, columns, name, top, left, selected });
+    rows.current.show(scene);
   });
+  useLayoutEffect(() => {
+    if (bodyHeight > 0) drawCells(canvas.current, scene);
+  }, [source, version, dark, top, left, cellsWidth, bodyHeight]);
   useLayoutEffect(() => {
     if (scroller.current && bodyHeight > 0)
       scroller.current.scrollTop =
@@ -147,9 +172,16 @@ export function Grid(props: GridProps): JSX.Element {
         onKeyDown={(event) => event.target === event.currentTarget && act(event, actions)}
       >
         <div style={{ width, height, minWidth: "100%", minHeight: "100%" }}>
-          <div class="window" style={{ width: viewport.width, height: viewport.height }}>
+          <div
+            class="window"
+            style={{
+              width: viewport.width,
+              height: viewport.height,
+              "--name-width": `${name.width}px`,
+            }}
+          >
             <div class="head" role="row" aria-rowindex={1}>
-              <div class="name" style={{ width: name.width }}>
+              <div class="name">
                 <Heading column={name} {...heading} />
                 <div
                   class="handle"
@@ -160,7 +192,6 @@ export function Grid(props: GridProps): JSX.Element {
                 <div class="cells" style={{ transform: `translateX(${-left}px)` }}>
                   {columns.map((column) => (
                     <Heading
-                      key={column.index}
                       column={column}
                       label={source.partLabel(area.firstRow, column.index)}
                       {...heading}
@@ -180,8 +211,9 @@ export function Grid(props: GridProps): JSX.Element {
                 !target.matches(".twisty") &&
                 props.onOpen()
               }
-              onMouseOver={titleCutText}
+              onMouseMove={(event) => (event.currentTarget.title = textUnder(scene, event))}
             />
+            <canvas ref={canvas} aria-hidden style={{ width: cellsWidth, height: bodyHeight }} />
           </div>
         </div>
       </div>

@@ -2,7 +2,7 @@
 // so nothing here depends on how many there are.
 import type { ColumnInfo, Recording, Unit } from "../api";
 import type { Viewport } from "../hooks";
-import type { ColumnGroup, Shape } from "./source";
+import type { Area, ColumnGroup, GridSource, Shape } from "./source";
 
 export const ROW_HEIGHT = 24;
 export const HEADER_HEIGHT = 40;
@@ -31,6 +31,15 @@ export interface Column {
   /** From the edge of the frozen column. */
   x: number;
   width: number;
+}
+
+/** What is in sight. The pixels are those of the cells, less the frozen column and the header. */
+export interface Scene extends Viewport {
+  source: GridSource;
+  area: Area;
+  columns: Column[];
+  name: Column;
+  selected: number;
 }
 
 export function infoOf(recording: Recording, name: string): ColumnInfo {

@@ -21,7 +21,7 @@ const FIRST_VIEWS = ["hotspots", "tree", "callers", "waits", "threads"];
 const PARAMETERS = ["by", "focus", "unfold", "sort", "reversed", "search", "toggled"];
 const FIRST_AREA: Area = { firstRow: 0, endRow: 48, firstColumn: 0, endColumn: 16 };
 /** While an arrow key is held, the pane waits. */
-const PANE_DELAY_MS = 60;
+const PANE_DELAY_MS = 80;
 
 export function viewOf({ params }: Route): string {
   return params.get("view") ?? "hotspots";

@@ -1,5 +1,6 @@
 // What is behind the selected row: its stacks, and its cells with their meanings.
 import type { JSX } from "preact";
+import { useMemo, useState } from "preact/hooks";
 import type { Cell, Frame, Place, Row, Wait } from "../api";
 import { narrowed } from "../filter";
 import { briefName, counted, formatCell, formatSeconds, formatShare } from "../format";
@@ -34,6 +35,32 @@ function originOf(frames: Frame[], own?: string | null): string {
   return frame ? `${briefName(frame.function, PANE_ROOM)} ${fileAndLine(frame)}` : "unknown";
 }
 
+/** Its frames are rendered only while it is open, since there may be hundreds. */
+function FoldedStack(props: {
+  stack: RowStacks["heaviest"][number];
+  own?: string | null;
+  beginsOpen: boolean;
+}): JSX.Element {
+  const { time_s, share, frames, wait } = props.stack;
+  const [flipped, setFlipped] = useState<object | null>(null);
+  const isOpen = props.beginsOpen !== (flipped === props.stack);
+  const flip = (event: Event): void => {
+    event.preventDefault();
+    setFlipped(flipped === props.stack ? null : props.stack);
+  };
+  return (
+    <details open={isOpen}>
+      <summary style={{ backgroundSize: `${100 * share}% 100%` }} onClick={flip}>
+        <span class="clip mono">{originOf(frames, props.own)}</span>
+        <span>{formatSeconds(time_s)}</span>
+        <span class="muted">{formatShare(share)}</span>
+      </summary>
+      {isOpen && <Stack frames={frames} />}
+      {isOpen && wait && <Waker wait={wait} />}
+    </details>
+  );
+}
+
 function Stacks(props: {
   title: string;
   stacks: RowStacks;
@@ -48,16 +75,8 @@ function Stacks(props: {
         {props.title}: {count > heaviest.length && `the heaviest ${heaviest.length} of `}
         {counted(count, "stack")}
       </h3>
-      {heaviest.map(({ time_s, share, frames, wait }, index) => (
-        <details open={props.isFirst && index === 0}>
-          <summary style={{ backgroundSize: `${100 * share}% 100%` }}>
-            <span class="clip mono">{originOf(frames, props.own)}</span>
-            <span>{formatSeconds(time_s)}</span>
-            <span class="muted">{formatShare(share)}</span>
-          </summary>
-          <Stack frames={frames} />
-          {wait && <Waker wait={wait} />}
-        </details>
+      {heaviest.map((stack, index) => (
+        <FoldedStack stack={stack} own={props.own} beginsOpen={props.isFirst && index === 0} />
       ))}
     </section>
   );
@@ -86,14 +105,25 @@ function Cells({ cells }: { cells: Row }): JSX.Element {
   );
 }
 
+function Contents({ details }: { details: RowDetails }): JSX.Element {
+  const own = details.is_wait ? null : placeOf(details)?.function;
+  const waitsFirst = details.is_wait || details.cpu.count === 0;
+  const cpu = <Stacks title="CPU time" stacks={details.cpu} own={own} isFirst={!waitsFirst} />;
+  const waits = <Stacks title="Waiting" stacks={details.waits} own={own} isFirst={waitsFirst} />;
+  return (
+    <>
+      {waitsFirst ? [waits, cpu] : [cpu, waits]}
+      <Cells cells={details.cells} />
+    </>
+  );
+}
+
 function Details({ details }: { details: RowDetails }): JSX.Element {
   const route = useRoute();
   const place = placeOf(details);
   const filter = narrowed(route, details.filters);
-  const own = details.is_wait ? null : place?.function;
-  const waitsFirst = details.is_wait || details.cpu.count === 0;
-  const cpu = <Stacks title="CPU time" stacks={details.cpu} own={own} isFirst={!waitsFirst} />;
-  const waits = <Stacks title="Waiting" stacks={details.waits} own={own} isFirst={waitsFirst} />;
+  // Each arrow key changes the route, and none of this.
+  const contents = useMemo(() => <Contents details={details} />, [details]);
   return (
     <>
       <h2 class="mono">{formatCell(details.name, "text")}</h2>
@@ -119,8 +149,7 @@ function Details({ details }: { details: RowDetails }): JSX.Element {
           </a>
         )}
       </div>
-      {waitsFirst ? [waits, cpu] : [cpu, waits]}
-      <Cells cells={details.cells} />
+      {contents}
     </>
   );
 }

@@ -95,7 +95,7 @@ function drawCaptions(scene: Scene): void {
 function drawArrows(scene: Scene): void {
   const { context } = scene;
   const [shafts, heads] = [new Path2D(), new Path2D()];
-  for (const [wakeNs, , fromLane, toLane] of scene.picture.arrows ?? []) {
+  for (const [wakeNs, fromLane, toLane] of scene.picture.arrows ?? []) {
     const x = Math.round(xOf(scene, wakeNs)) + 0.5;
     const [from, to] = [yOf(scene, fromLane + 0.5), yOf(scene, toLane + 0.5)];
     const back = Math.sign(from - to) * 1.5 * ARROW_HEAD;

@@ -21,7 +21,7 @@ export interface Description {
   revealed_lane: number | null;
   lanes: Lane[];
   /** Null if there are too many. */
-  arrows: [wakeNs: number, runNs: number, fromLane: number, toLane: number][] | null;
+  arrows: [wakeNs: number, fromLane: number, toLane: number][] | null;
 }
 
 export interface Order extends Range {
