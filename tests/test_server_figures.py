@@ -4,7 +4,7 @@ import struct
 
 import pytest
 
-from support import only, parse_json, total
+from support import WEFT, Recording, only, parse_json, run, total
 from viewing import viewing
 
 # `phases` lasts longer than this on any machine.
@@ -96,6 +96,27 @@ def test_reports_grids_and_csv_equal_the_report(viewer, phases, question):
             check_tree(viewer, arguments, rows)
         elif arguments["view"] != "summary":
             check_table(viewer, arguments, rows)
+
+
+@pytest.fixture(scope="module", params=["seeded", "real"])
+def long_recording(request, tmp_path_factory):
+    """With so many events that the viewer reads only a part of them for a range of time."""
+    if request.param == "real":
+        record = request.getfixturevalue("record")
+        return record("sysbench", "threads", "--threads=64", "--events=100", "--time=0", "run")
+    path = tmp_path_factory.mktemp("seeded") / "server.weft"
+    run(WEFT.parent / "bench" / "synthesize", "server", 100, 400_000, path)
+    return Recording(path)
+
+
+@pytest.mark.parametrize("shares", [(0, 0.1), (0.5, 0.502), (0.3, 0.7), (0.9, 2)])
+def test_a_range_of_a_long_recording_equals_the_report(long_recording, shares):
+    assert long_recording.summary["events"] > 100_000
+    time = "..".join(f"{long_recording.summary['elapsed_s'] * share:.6f}s" for share in shares)
+    with viewing(long_recording.path) as viewer:
+        for view in ("summary", "waits", "wakes", "threads"):
+            expected = long_recording.json(view, "--time", time)
+            assert viewer.json("report", view=view, time=time) == expected, view
 
 
 def test_a_prediction_equals_the_report(viewer, phases):

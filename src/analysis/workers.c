@@ -150,11 +150,8 @@ static void choose_workers(struct workers *workers, const struct profile *profil
     for (uint32_t id = 1; id < profile->threads->len; id++)
         efforts[id] = (struct effort){workers->members[id].cpu_ns, workers->members[id].wait_count};
     add_workers(workers, profile, efforts);
-    for (uint32_t id = 1; id < profile->threads->len; id++) {
-        struct effort left_out = steps_left_out(&profile->steps, id);
-        efforts[id].cpu_ns += left_out.cpu_ns;
-        efforts[id].wait_count += left_out.wait_count;
-    }
+    for (uint32_t id = 1; id < profile->threads->len; id++)
+        efforts[id] = profile_thread(profile, id)->effort;
     add_workers(workers, profile, efforts);
 }
 

@@ -4,6 +4,7 @@ model = declare_dependency(
     [
       'activity.c',
       'ballot.c',
+      'bookmarks.c',
       'calls.c',
       'code.c',
       'cpus.c',
@@ -16,7 +17,7 @@ model = declare_dependency(
       'stacks.c',
       'states.c',
       'static_libc.c',
-        'steps.c',
+      'steps.c',
       'sync_stack.c',
       'tally.c',
       'wait_kinds.c',

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "model/activity.h"
+#include "model/bookmarks.h"
 #include "model/cpus.h"
 #include "model/objects.h"
 #include "model/pools.h"
@@ -34,6 +35,7 @@ void profile_destroy(struct profile *profile)
     code_deinit(&profile->code);
     steps_deinit(&profile->steps);
     listings_deinit(&profile->listings);
+    g_clear_pointer(&profile->bookmarks, bookmarks_destroy);
     g_ptr_array_unref(profile->notes);
     g_ptr_array_unref(profile->threads);
     g_ptr_array_unref(profile->pools);
@@ -134,7 +136,7 @@ static bool read_chunks(struct profile *profile, struct recording_reader *reader
         return error_set(error, "the recording ends before its first record");
     read_run(profile, chunk.rows);
 
-    struct tally *tally = tally_create(profile, options);
+    struct tally *tally = tally_create(profile, options, reader);
     bool is_readable;
     while ((is_readable = recording_reader_next(reader, &chunk, error)) && chunk.row_count) {
         code_read(&profile->code, &chunk);

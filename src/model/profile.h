@@ -25,6 +25,9 @@ struct profile_options {
     bool splits_by_cpu;
     bool keeps_listings;
     bool keeps_steps;
+    bool keeps_bookmarks;
+    /* A profile of all of the same file, with bookmarks, or NULL. It changes only the speed. */
+    const struct profile *guide;
     /* Called for each chunk with the share of the file that has been read. May be NULL. */
     void (*on_progress)(void *context, double share);
     void *context;
@@ -47,6 +50,11 @@ struct last_wait {
     uint64_t end_ns;
 };
 
+struct effort {
+    uint64_t cpu_ns;
+    uint64_t wait_count;
+};
+
 struct thread {
     uint32_t id;
     uint32_t process;
@@ -60,6 +68,7 @@ struct thread {
     uint64_t born_ns; /* these two are within the time that counts */
     uint64_t ended_ns;
     struct last_wait last_wait;
+    struct effort effort; /* in all of the recording */
 
     /* Where it came from, and stacks that may show its start routine. */
     uint32_t creation_stack;
@@ -212,8 +221,9 @@ struct profile {
     struct code code;
     struct steps steps;
     struct listings listings;
-    GPtrArray *notes;   /* strings */
-    GPtrArray *threads; /* by id; 0 is NULL */
+    struct bookmarks *bookmarks; /* or NULL */
+    GPtrArray *notes;            /* strings */
+    GPtrArray *threads;          /* by id; 0 is NULL */
     GPtrArray *pools;
     GPtrArray *objects; /* by id, less one */
     GArray *data_names; /* struct data_name_record, with interned strings */

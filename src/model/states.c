@@ -1,7 +1,5 @@
 #include "model/states.h"
 
-#include <glib.h>
-
 #include "recording/reader.h"
 
 struct thread_life {
@@ -61,6 +59,31 @@ bool states_in_gap(const struct states *states)
 bool states_any_alive(const struct states *states)
 {
     return states->live->len > 0;
+}
+
+uint32_t states_count(const struct states *states)
+{
+    return states->threads->len;
+}
+
+GArray *states_save(const struct states *states)
+{
+    return g_array_copy(states->threads);
+}
+
+void states_restore(struct states *states, const GArray *saved)
+{
+    g_array_append_vals(g_array_set_size(states->threads, 0), saved->data, saved->len);
+    g_array_set_size(states->live, saved->len);
+    uint32_t live_count = 0;
+    for (uint32_t id = 0; id < saved->len; id++) {
+        const struct thread_life *thread = &g_array_index(saved, struct thread_life, id);
+        if (!thread->born || thread->dead)
+            continue;
+        g_array_index(states->live, uint32_t, thread->live_index) = id;
+        live_count++;
+    }
+    g_array_set_size(states->live, live_count);
 }
 
 static bool can_follow_threads(const struct states *states)

@@ -5,6 +5,7 @@
  * ids of stacks and calls pass through unread. */
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
 
 #include "recording/records.h"
@@ -51,5 +52,10 @@ void states_apply(struct states *states, const struct event_record *event);
 /* Whether any CPU's events are being lost. */
 bool states_in_gap(const struct states *states);
 bool states_any_alive(const struct states *states);
+/* Of the threads that it has heard of, at most. */
+uint32_t states_count(const struct states *states);
+/* All that it knows outside a gap. Free it with g_array_unref. */
+GArray *states_save(const struct states *states);
+void states_restore(struct states *states, const GArray *saved);
 /* Ends the life of every thread that is left. */
 void states_finish(struct states *states, uint64_t time_ns);

@@ -26,26 +26,7 @@ void steps_deinit(struct steps *steps)
     if (steps->block)
         close_fd(&steps->fd);
     g_clear_pointer(&steps->block, g_free);
-    g_clear_pointer(&steps->left_out, g_array_unref);
     g_clear_error(&steps->failure);
-}
-
-void steps_leave_out(struct steps *steps, uint32_t thread, struct effort effort)
-{
-    if (!steps->left_out)
-        steps->left_out = g_array_new(false, true, sizeof(struct effort));
-    if (thread >= steps->left_out->len)
-        g_array_set_size(steps->left_out, thread + 1);
-    struct effort *sum = &g_array_index(steps->left_out, struct effort, thread);
-    sum->cpu_ns += effort.cpu_ns;
-    sum->wait_count += effort.wait_count;
-}
-
-struct effort steps_left_out(const struct steps *steps, uint32_t thread)
-{
-    return steps->left_out && thread < steps->left_out->len
-               ? g_array_index(steps->left_out, struct effort, thread)
-               : (struct effort){0};
 }
 
 /* /tmp is often memory. */

@@ -38,11 +38,6 @@ enum {
     STEPS_PER_BLOCK = 1 << 16 /* a megabyte, which stays in the cache */
 };
 
-struct effort {
-    uint64_t cpu_ns;
-    uint64_t wait_count;
-};
-
 struct steps {
     uint64_t begin_ns; /* of the first step's delay */
     uint64_t end_ns;
@@ -50,16 +45,12 @@ struct steps {
     uint32_t count;     /* in that block */
     uint64_t spilled_blocks;
     int fd;
-    GArray *left_out; /* by thread id: the effort outside the steps' range of time; may be NULL */
-    GError *failure;  /* after which the steps are incomplete */
+    GError *failure; /* after which the steps are incomplete */
 };
 
-/* A zeroed one may already have left effort out. */
 void steps_init(struct steps *steps, uint64_t begin_ns);
 void steps_deinit(struct steps *steps);
 void steps_spill(struct steps *steps);
-void steps_leave_out(struct steps *steps, uint32_t thread, struct effort effort);
-struct effort steps_left_out(const struct steps *steps, uint32_t thread);
 
 static inline void steps_put(struct steps *steps, struct step step)
 {

@@ -1,8 +1,8 @@
 #include "model/tally.h"
 
 #include "base/units.h"
+#include "model/bookmarks.h"
 #include "model/calls.h"
-#include "model/states.h"
 
 /* Waking an idle CPU takes tens of microseconds, even in a virtual machine. */
 #define LONG_READY_NS (300 * NS_PER_US)
@@ -30,7 +30,11 @@ struct ended_wait {
 struct tally {
     struct profile *profile;
     struct profile_options options;
+    struct recording_reader *reader;
     struct states *states;
+    uint64_t chunk_count;         /* of events */
+    const struct bookmark *first; /* the events between these are read; either may be NULL */
+    const struct bookmark *last;
     bool has_segment;
     uint64_t segment_ns;
     uint64_t last_event_ns;
@@ -160,28 +164,19 @@ static inline void add_busy_time(const struct tally *tally, uint32_t cpu, uint64
     g_array_index(by_cpu, uint64_t, cpu) += busy_ns;
 }
 
-/* Notes what lies outside the window, which has `inside_ns` of the interval. */
-static void leave_out(const struct tally *tally, const struct interval *interval,
-                      uint64_t inside_ns)
-{
-    struct effort effort = {.wait_count = interval->state == THREAD_BLOCKED && inside_ns == 0};
-    if (interval->state == THREAD_RUNNING)
-        effort.cpu_ns = interval->end_ns - interval->begin_ns - inside_ns;
-    steps_leave_out(&tally->profile->steps, interval->thread, effort);
-}
-
 static void add_interval(void *context, const struct interval *interval)
 {
     struct tally *tally = context;
     uint64_t begin_ns = MAX(interval->begin_ns, tally->options.from_ns);
     uint64_t end_ns = MIN(interval->end_ns, tally->options.to_ns);
-    if (G_UNLIKELY(begin_ns != interval->begin_ns || end_ns != interval->end_ns))
-        leave_out(tally, interval, MAX(begin_ns, end_ns) - begin_ns);
+    struct thread *thread = profile_thread(tally->profile, interval->thread);
+    if (interval->state == THREAD_RUNNING)
+        thread->effort.cpu_ns += interval->end_ns - interval->begin_ns;
+    thread->effort.wait_count += interval->state == THREAD_BLOCKED;
     if (begin_ns >= end_ns && !is_in_window(tally, interval->begin_ns))
         return;
     uint32_t index = find_usage(tally, interval->thread, interval->cpu);
     struct usage *usage = profile_usage(tally->profile, index);
-    struct thread *thread = usage->thread;
     usage->state_ns[interval->state] += end_ns - begin_ns;
     thread->ended_ns = end_ns;
     struct step step = {.thread = interval->thread, .kind = interval->state};
@@ -348,6 +343,22 @@ static void read_segment(struct tally *tally, const struct segment_record *recor
     id_map_clear(&tally->calls.ids);
 }
 
+/* Takes what the events that are passed over would have told. */
+static void follow_guide(const struct tally *tally, struct thread *thread)
+{
+    const struct profile *guide = tally->options.guide;
+    if (!guide || thread->id >= guide->threads->len)
+        return;
+    const struct thread *known = profile_thread(guide, thread->id);
+    thread->born_ns = CLAMP(known->born_ns, tally->options.from_ns, tally->options.to_ns);
+    thread->ended_ns = MAX(thread->ended_ns, thread->born_ns);
+    thread->effort = known->effort;
+    thread->creation_stack = known->creation_stack;
+    thread->first_stack = known->first_stack;
+    thread->deepest_stack = known->deepest_stack;
+    thread->maker = known->maker;
+}
+
 static void read_thread(struct tally *tally, const struct thread_record *record)
 {
     struct profile *profile = tally->profile;
@@ -370,10 +381,29 @@ static void read_thread(struct tally *tally, const struct thread_record *record)
     states_declare(tally->states, &declared, tally->segment_ns);
 }
 
+static bool has_stopped(const struct tally *tally)
+{
+    return tally->last && tally->chunk_count >= tally->last->chunk_count;
+}
+
+static void read_event_chunk(struct tally *tally, const struct recording_chunk *chunk)
+{
+    if (tally->profile->bookmarks)
+        bookmarks_offer(tally->profile->bookmarks, tally->states,
+                        (struct bookmark){tally->chunk_count, tally->last_event_ns},
+                        chunk->row_count);
+    if (tally->first && tally->chunk_count == tally->first->chunk_count)
+        states_restore(tally->states, tally->first->states);
+    read_events(tally, chunk->rows, chunk->row_count);
+    tally->chunk_count++;
+    if (has_stopped(tally))
+        recording_reader_skip_events(tally->reader, UINT64_MAX);
+}
+
 void tally_read(struct tally *tally, const struct recording_chunk *chunk)
 {
     if (chunk->table == TABLE_EVENTS)
-        read_events(tally, chunk->rows, chunk->row_count);
+        read_event_chunk(tally, chunk);
     for (size_t i = 0; i < chunk->row_count; i++) {
         if (chunk->table == TABLE_SEGMENT)
             read_segment(tally, (const struct segment_record *)chunk->rows + i);
@@ -386,20 +416,36 @@ void tally_read(struct tally *tally, const struct recording_chunk *chunk)
     }
 }
 
-struct tally *tally_create(struct profile *profile, const struct profile_options *options)
+static struct state_listener listener_of(struct tally *tally)
+{
+    return (struct state_listener){add_interval, add_birth, add_arrival, tally};
+}
+
+struct tally *tally_create(struct profile *profile, const struct profile_options *options,
+                           struct recording_reader *reader)
 {
     struct tally *tally = g_new0(struct tally, 1);
     tally->profile = profile;
     tally->options = *options;
-    tally->states =
-        states_create(profile->run.measures,
-                      (struct state_listener){add_interval, add_birth, add_arrival, tally});
+    tally->reader = reader;
+    struct state_listener listener = listener_of(tally);
+    if (options->keeps_bookmarks) {
+        profile->bookmarks = bookmarks_create(listener);
+        listener = bookmarks_listener(profile->bookmarks);
+    }
+    tally->states = states_create(profile->run.measures, listener);
+    if (options->guide) {
+        tally->first = bookmarks_before(options->guide->bookmarks, options->from_ns);
+        tally->last = bookmarks_after(options->guide->bookmarks, options->to_ns);
+        tally->chunk_count = tally->first ? tally->first->chunk_count : 0;
+        recording_reader_skip_events(reader, tally->chunk_count);
+    }
     call_reader_init(&tally->calls, profile);
     g_ptr_array_add(profile->threads, NULL);
     return tally;
 }
 
-void tally_finish(struct tally *tally)
+static void finish_at_end(struct tally *tally)
 {
     /* The recorder takes a moment to notice that the last thread has ended. */
     if (tally->last_event_ns && !states_any_alive(tally->states))
@@ -408,7 +454,25 @@ void tally_finish(struct tally *tally)
     if (tally->profile->ends_in_gap)
         end_gap(tally, tally->profile->recorded_to_ns);
     states_finish(tally->states, tally->profile->recorded_to_ns);
+}
+
+static void finish_at_bookmark(struct tally *tally)
+{
+    const struct profile *guide = tally->options.guide;
+    tally->profile->recorded_to_ns = guide->recorded_to_ns;
+    tally->profile->ends_in_gap = guide->ends_in_gap;
+    bookmarks_finish(guide->bookmarks, tally->last, listener_of(tally));
+}
+
+void tally_finish(struct tally *tally)
+{
+    if (has_stopped(tally))
+        finish_at_bookmark(tally);
+    else
+        finish_at_end(tally);
     add_ended_waits(tally);
+    for (uint32_t id = 1; id < tally->profile->threads->len; id++)
+        follow_guide(tally, profile_thread(tally->profile, id));
 }
 
 void tally_destroy(struct tally *tally)

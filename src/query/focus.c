@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "model/stacks.h"
+#include "query/piles.h"
 
 /* Each function costs a pass over all stacks, and a glob that matches more was not meant to. */
 #define FUNCTION_LIMIT 20
@@ -11,29 +12,56 @@ struct candidate {
     struct focus_cost cost;
 };
 
+struct pile {
+    uint32_t stack;
+    uint32_t kernel_stack;
+    uint64_t cpu_ns;
+    uint64_t wait_ns;
+};
+
+static void add_to_pile(GArray *piles, struct pair_map *numbers, struct pile more)
+{
+    uint32_t index =
+        pile_number(numbers, more.stack, more.kernel_stack, &(struct key_set){0}, NULL);
+    if (index == piles->len) {
+        g_array_append_val(piles, more);
+        return;
+    }
+    g_array_index(piles, struct pile, index).cpu_ns += more.cpu_ns;
+    g_array_index(piles, struct pile, index).wait_ns += more.wait_ns;
+}
+
+static GArray *pile_up(const struct run *run)
+{
+    const struct profile *profile = run->profile;
+    GArray *piles = g_array_new(false, false, sizeof(struct pile));
+    struct pair_map numbers = {0};
+    for (uint32_t i = 0; i < profile->samples->len; i++) {
+        const struct sample *sample = profile_sample(profile, i);
+        if (filter_keeps_sample(run->filter, sample))
+            add_to_pile(piles, &numbers,
+                        (struct pile){sample->stack, sample->kernel_stack, sample->cpu_ns});
+    }
+    for (uint32_t i = 0; i < profile->waits->len; i++) {
+        const struct wait *wait = profile_wait(profile, i);
+        if (!wait->sample && filter_keeps_wait(run->filter, wait))
+            add_to_pile(piles, &numbers,
+                        (struct pile){wait->stack, wait->reason_stack, .wait_ns = wait->wait_ns});
+    }
+    pair_map_deinit(&numbers);
+    return piles;
+}
+
 void focus_visit(const struct run *run, void (*on_visit)(void *context, const struct visit *visit),
                  void *context)
 {
-    const struct profile *profile = run->profile;
+    g_autoptr(GArray) piles = pile_up(run);
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    for (uint32_t i = 0; i < profile->samples->len + profile->waits->len; i++) {
-        struct visit visit = {.serial = i + 1};
-        if (i < profile->samples->len) {
-            const struct sample *sample = profile_sample(profile, i);
-            if (!filter_keeps_sample(run->filter, sample))
-                continue;
-            stack_expand(&profile->code, sample->stack, sample->kernel_stack, frames);
-            visit.cpu_ns = sample->cpu_ns;
-        } else {
-            const struct wait *wait = profile_wait(profile, i - profile->samples->len);
-            if (wait->sample || !filter_keeps_wait(run->filter, wait))
-                continue;
-            stack_expand(&profile->code, wait->stack, wait->reason_stack, frames);
-            visit.wait_ns = wait->wait_ns;
-        }
-        visit.frames = (const struct frame *const *)frames->pdata;
-        visit.frame_count = frames->len;
-        on_visit(context, &visit);
+    for (uint32_t i = 0; i < piles->len; i++) {
+        const struct pile *pile = &g_array_index(piles, struct pile, i);
+        stack_expand(&run->profile->code, pile->stack, pile->kernel_stack, frames);
+        on_visit(context, &(struct visit){(const struct frame *const *)frames->pdata, frames->len,
+                                          pile->cpu_ns, pile->wait_ns, i + 1});
     }
 }
 

@@ -13,7 +13,7 @@ typedef bool focus_test(const struct run *run, const struct frame *frame);
 GPtrArray *focus_choose(const struct run *run, focus_test *is_suitable, const char *need,
                         GError **error);
 
-/* A sample or a wait that the filter keeps. */
+/* The samples and waits with one stack that the filter keeps. */
 struct visit {
     const struct frame *const *frames; /* innermost first */
     uint32_t frame_count;

@@ -2,17 +2,28 @@
  * any of its frames falls in gets it once as total time. */
 #include "model/ballot.h"
 #include "model/stacks.h"
+#include "query/piles.h"
 #include "query/views.h"
 
-struct cost {
+/* What samples add to the row of their innermost frame. */
+struct own_cost {
     uint64_t self_ns;
     uint64_t kernel_ns;
     uint64_t unsampled_ns;
-    uint64_t total_ns;
     uint64_t samples;
     uint64_t activity_ns[ACTIVITY_SPIN + 1];
-    struct sample_cost timed;         /* its classes, and its elapsed and critical time */
-    const struct sample *last_sample; /* so that recursion counts once */
+    struct sample_cost timed; /* its classes, and its elapsed and critical time */
+};
+
+struct pile {
+    const struct sample *sample; /* any of its own */
+    struct own_cost own;
+};
+
+struct cost {
+    struct own_cost own;
+    uint64_t total_ns;
+    const struct pile *last_pile; /* so that recursion counts once */
     /* Several functions can have code in one line: a template's instances, or a lambda and the
      * function around it. */
     const struct function *first_function;
@@ -27,24 +38,52 @@ static struct cost *find_cost(GArray *costs, uint32_t row)
     return &g_array_index(costs, struct cost, row);
 }
 
-static void add_timing(struct sample_cost *sum, const struct sample_cost *cost)
+static void add_own_cost(struct own_cost *sum, const struct own_cost *cost)
 {
-    for (enum busy_class class = 0; class < BUSY_CLASS_LIMIT; class ++)
-        sum->class_ns[class] += cost->class_ns[class];
-    sum->elapsed_ns += cost->elapsed_ns;
-    sum->critical_ns += cost->critical_ns;
+    sum->self_ns += cost->self_ns;
+    sum->kernel_ns += cost->kernel_ns;
+    sum->unsampled_ns += cost->unsampled_ns;
+    sum->samples += cost->samples;
+    for (size_t i = 0; i < G_N_ELEMENTS(sum->activity_ns); i++)
+        sum->activity_ns[i] += cost->activity_ns[i];
+    for (size_t i = 0; i < G_N_ELEMENTS(sum->timed.class_ns); i++)
+        sum->timed.class_ns[i] += cost->timed.class_ns[i];
+    sum->timed.elapsed_ns += cost->timed.elapsed_ns;
+    sum->timed.critical_ns += cost->timed.critical_ns;
 }
 
-static void add_self(const struct run *run, struct cost *cost, uint32_t index)
+static struct own_cost cost_of_sample(const struct run *run, uint32_t index)
 {
     const struct sample *sample = profile_sample(run->profile, index);
-    cost->self_ns += sample->cpu_ns;
-    cost->kernel_ns += sample->in_kernel ? sample->cpu_ns : 0;
-    cost->unsampled_ns += sample->count ? 0 : sample->cpu_ns;
-    cost->samples += sample->count;
-    cost->activity_ns[sample->activity] += sample->cpu_ns;
+    struct own_cost cost = {sample->cpu_ns, sample->in_kernel ? sample->cpu_ns : 0,
+                            sample->count ? 0 : sample->cpu_ns, sample->count};
+    cost.activity_ns[sample->activity] = sample->cpu_ns;
     if (run->account)
-        add_timing(&cost->timed, &run->account->sample_costs[index]);
+        cost.timed = run->account->sample_costs[index];
+    return cost;
+}
+
+static GArray *pile_samples(const struct run *run)
+{
+    const struct profile *profile = run->profile;
+    struct key_set thread_keys = key_set_within(&run->request->keys, DOMAIN_THREAD);
+    GArray *piles = g_array_new(false, false, sizeof(struct pile));
+    struct pair_map numbers = {0};
+    for (uint32_t i = 0; i < profile->samples->len; i++) {
+        const struct sample *sample = profile_sample(profile, i);
+        if (!filter_keeps_sample(run->filter, sample))
+            continue;
+        struct pile pile = {sample, cost_of_sample(run, i)};
+        uint32_t index =
+            pile_number(&numbers, sample->stack, sample->kernel_stack, &thread_keys,
+                        &(struct subject){.usage = profile_usage(profile, sample->usage)});
+        if (index == piles->len)
+            g_array_append_val(piles, pile);
+        else
+            add_own_cost(&g_array_index(piles, struct pile, index).own, &pile.own);
+    }
+    pair_map_deinit(&numbers);
+    return piles;
 }
 
 static void write_timing(const struct run *run, uint32_t row, const struct sample_cost *sum)
@@ -60,11 +99,11 @@ static void write_timing(const struct run *run, uint32_t row, const struct sampl
 }
 
 static void vote_for_user_function(struct ballot *ballot, const struct code *code, uint32_t row,
-                                   const struct sample *sample, const struct frame *leaf)
+                                   const struct pile *pile, const struct frame *leaf)
 {
-    const struct frame *frame = stack_user_frame(code, sample->stack);
+    const struct frame *frame = stack_user_frame(code, pile->sample->stack);
     if (frame && frame->function->origin > MAX(leaf->function->origin, ORIGIN_SYSTEM))
-        ballot_vote(ballot, row, frame->function->id, sample->cpu_ns, frame->function);
+        ballot_vote(ballot, row, frame->function->id, pile->own.self_ns, frame->function);
 }
 
 /* A row has two contests: one by self time and, for when it has none, one by its callees' time. */
@@ -99,11 +138,10 @@ static void write_line_function(struct result_table *table, uint32_t row, const 
     table_set_function(table, row, COLUMN_FUNCTION, common);
 }
 
-static void write_cost(const struct run *run, uint32_t row, const struct cost *cost)
+static void write_cost(const struct run *run, uint32_t row, const struct own_cost *cost)
 {
     struct result_table *table = run->table;
     table_set_number(table, row, COLUMN_SELF, cost->self_ns);
-    table_set_number(table, row, COLUMN_TOTAL, cost->total_ns);
     table_set_number(table, row, COLUMN_SAMPLES, cost->samples);
     if (cost->samples == 0 && cost->unsampled_ns)
         return;
@@ -137,34 +175,34 @@ static bool fill_hotspots(const struct run *run, GError **error G_GNUC_UNUSED)
     g_autoptr(GArray) costs = g_array_new(false, true, sizeof(struct cost));
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
     uint64_t whole_ns = 0;
-
-    for (uint32_t i = 0; i < profile->samples->len; i++) {
-        const struct sample *sample = profile_sample(profile, i);
-        if (!filter_keeps_sample(run->filter, sample))
-            continue;
-        whole_ns += sample->cpu_ns;
+    g_autoptr(GArray) piles = pile_samples(run);
+    for (uint32_t i = 0; i < piles->len; i++) {
+        const struct pile *pile = &g_array_index(piles, struct pile, i);
+        const struct sample *sample = pile->sample;
+        whole_ns += pile->own.self_ns;
         stack_expand(&profile->code, sample->stack, sample->kernel_stack, frames);
         for (uint32_t depth = 0; depth < (is_by_code ? frames->len : 1); depth++) {
             struct subject subject = {frames->pdata[depth], profile_usage(profile, sample->usage)};
             uint32_t row = grouping_row(&grouping, &subject);
             struct cost *cost = find_cost(costs, row);
             if (depth == 0)
-                add_self(run, cost, i);
+                add_own_cost(&cost->own, &pile->own);
             if (depth == 0 && is_by_code)
-                vote_for_user_function(&user_functions, &profile->code, row, sample, subject.frame);
+                vote_for_user_function(&user_functions, &profile->code, row, pile, subject.frame);
             if (is_by_line) {
                 note_line_function(cost, subject.frame->function);
                 ballot_vote(&line_functions, line_contest(row, depth == 0),
-                            subject.frame->function->id, sample->cpu_ns, subject.frame);
+                            subject.frame->function->id, pile->own.self_ns, subject.frame);
             }
-            if (cost->last_sample != sample)
-                cost->total_ns += sample->cpu_ns;
-            cost->last_sample = sample;
+            if (cost->last_pile != pile)
+                cost->total_ns += pile->own.self_ns;
+            cost->last_pile = pile;
         }
     }
 
     for (uint32_t row = 0; row < costs->len; row++) {
-        write_cost(run, row, find_cost(costs, row));
+        table_set_number(run->table, row, COLUMN_TOTAL, find_cost(costs, row)->total_ns);
+        write_cost(run, row, &find_cost(costs, row)->own);
         write_user_function(run->table, row, &user_functions);
         write_line_function(run->table, row, find_cost(costs, row), &line_functions);
     }

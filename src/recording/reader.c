@@ -17,6 +17,7 @@ struct recording_reader {
     uint64_t size;
     uint64_t position;
     uint64_t chunk_position;
+    uint64_t unwanted_chunks; /* of events */
     ZSTD_DCtx *decompressor;
     GByteArray *stored;
     GByteArray *plain;
@@ -143,7 +144,13 @@ static enum outcome read_chunk_header(struct recording_reader *reader, struct ch
 static enum outcome read_stored_chunk(struct recording_reader *reader, struct chunk_header *header,
                                       GError **error)
 {
-    enum outcome outcome = read_chunk_header(reader, header, error);
+    enum outcome outcome;
+    while ((outcome = read_chunk_header(reader, header, error)) == OUTCOME_READ &&
+           header->table == TABLE_EVENTS && reader->unwanted_chunks) {
+        reader->unwanted_chunks--;
+        reader->position += header->stored_size;
+        (void)fseeko(reader->file, header->stored_size, SEEK_CUR); /* or the next header fails */
+    }
     if (outcome != OUTCOME_READ)
         return outcome;
     GByteArray *stored = g_byte_array_set_size(reader->stored, header->stored_size);
@@ -185,6 +192,11 @@ bool recording_reader_next(struct recording_reader *reader, struct recording_chu
     if (outcome == OUTCOME_END && !reader->validator.started)
         return error_set(error, "%s was cut short before its first record", reader->path);
     return outcome != OUTCOME_FAILED;
+}
+
+void recording_reader_skip_events(struct recording_reader *reader, uint64_t count)
+{
+    reader->unwanted_chunks = count;
 }
 
 double recording_reader_progress(const struct recording_reader *reader)

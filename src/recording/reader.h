@@ -30,5 +30,8 @@ void recording_reader_destroy(struct recording_reader *reader);
 
 bool recording_reader_next(struct recording_reader *reader, struct recording_chunk *chunk,
                            GError **error);
+/* Passes over the next `count` chunks of events, unread and unchecked. The file must not be a pipe.
+ */
+void recording_reader_skip_events(struct recording_reader *reader, uint64_t count);
 /* How much of the file has been read, from 0 to 1. */
 double recording_reader_progress(const struct recording_reader *reader);

@@ -1,7 +1,7 @@
 /* A picture of some lanes, and what a thread did at one instant.
  *
  * A picture is four bytes of length, little-endian; that much JSON; and the pixels of the
- * utilisation, the critical path and each lane in the JSON. */
+ * utilisation and, if any lanes are asked for, of the critical path and each lane in the JSON. */
 #include "base/cleanup.h"
 #include "base/error.h"
 #include "output/json.h"
@@ -116,7 +116,8 @@ static GBytes *draw_picture(struct lanes *lanes, const struct picture_order *ord
     lane_list_init(&list, lanes, &order->layout);
     g_autoptr(GPtrArray) drawn = g_ptr_array_new();
     g_ptr_array_add(drawn, &lanes->all);
-    g_ptr_array_add(drawn, &lanes->critical);
+    if (order->count > 0)
+        g_ptr_array_add(drawn, &lanes->critical);
     struct reply description;
     reply_json(&description, describe_picture(lanes, &list, order, drawn));
 
@@ -126,7 +127,11 @@ static GBytes *draw_picture(struct lanes *lanes, const struct picture_order *ord
     uint32_t lane_size = order->window.width * CHANNEL_LIMIT;
     for (uint32_t i = 0; i < drawn->len; i++) {
         g_byte_array_set_size(bytes, bytes->len + lane_size);
-        lane_draw(drawn->pdata[i], order->window, bytes->data + bytes->len - lane_size);
+        uint8_t *pixels = bytes->data + bytes->len - lane_size;
+        if (order->count == 0 && !lanes->all.bins)
+            lane_draw_once(&lanes->all, order->window, pixels);
+        else
+            lane_draw(drawn->pdata[i], order->window, pixels);
     }
     return g_byte_array_free_to_bytes(bytes);
 }

@@ -13,6 +13,7 @@ enum {
     KEPT_STUDIES = 6,
     KEPT_ANSWERS = 12,
     KEPT_LANES = 4,
+    WARMED_LANES = 64, /* a screenful */
     /* Beyond this, studies that may never be wanted would take gigabytes. */
     WARMED_EVENT_LIMIT = 20 * 1000 * 1000,
 };
@@ -63,7 +64,9 @@ struct cached *library_study(struct library *library, const struct request *requ
 {
     /* Its name may have gone to a newer recording by now. */
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", library->fd);
-    return read_study(library, (struct reading){path, query_profile_options(request)}, error);
+    struct reading reading = {path, query_profile_options(request)};
+    reading.options.guide = ((const struct study *)library->whole->value)->profile;
+    return read_study(library, reading, error);
 }
 
 struct library *library_open(const char *path, char **source_maps, struct profile_options options,
@@ -80,6 +83,7 @@ struct library *library_open(const char *path, char **source_maps, struct profil
                                 .timeline = {1},           .answers = {KEPT_ANSWERS},
                                 .lanes = {KEPT_LANES}};
     options.to_ns = UINT64_MAX;
+    options.keeps_bookmarks = true;
     if (lseek(fd, 0, SEEK_CUR) < 0)
         error_set(error, "%s is a pipe, and the viewer reads a recording more than once", path);
     else
@@ -167,6 +171,23 @@ struct cached *library_lanes(struct library *library, const struct ask *ask, GEr
                      &(struct lanes_order){library, ask_list(ask, "filter")}, error);
 }
 
+/* The first picture of a lane is the slowest. */
+static void draw_first_lanes(struct library *library, struct cached *entry)
+{
+    struct lanes *lanes = entry->value;
+    CLEANUP(lane_list_deinit) struct lane_list list;
+    g_mutex_lock(&entry->lock);
+    lane_list_init(&list, lanes, &(struct lane_layout){.toggled = NAMES(NULL)});
+    g_mutex_unlock(&entry->lock);
+    g_array_set_size(list.rows, MIN(list.rows->len, WARMED_LANES));
+    g_array_prepend_vals(list.rows, (struct lane_row[]){{&lanes->all}, {&lanes->critical}}, 2);
+    for (uint32_t i = 0; i < list.rows->len && !g_atomic_int_get(&library->is_closing); i++) {
+        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&entry->lock);
+        lane_draw(g_array_index(list.rows, struct lane_row, i).lane,
+                  (struct lane_window){0, lanes->all.end_ns, 1}, (uint8_t[CHANNEL_LIMIT]){0});
+    }
+}
+
 static void *warm_up(void *context)
 {
     struct library *library = context;
@@ -174,6 +195,8 @@ static void *warm_up(void *context)
     CLEANUP(ask_deinit) struct ask ask;
     ask_init(&ask);
     g_autoptr(cached_t) lanes = library_lanes(library, &ask, NULL);
+    if (lanes)
+        draw_first_lanes(library, lanes);
     const char *const *keys = whole->profile->event_count < WARMED_EVENT_LIMIT
                                   ? NAMES("thread", "pool", "cpu")
                                   : NAMES("thread");

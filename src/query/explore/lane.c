@@ -150,15 +150,20 @@ static void draw_from_bins(struct lane *lane, struct lane_window window, uint32_
     }
 }
 
+void lane_draw_once(const struct lane *lane, struct lane_window window, uint8_t *pixels)
+{
+    double pixel_ns = (double)(window.to_ns - window.from_ns) / window.width;
+    g_autofree struct lane_sums *sums = sum_spans(lane, window.from_ns, window.to_ns, window.width);
+    for (uint32_t x = 0; x < window.width; x++)
+        draw_pixel(lane, &sums[x], &sums[x + 1], pixel_ns, pixels + (size_t)x * CHANNEL_LIMIT);
+}
+
 void lane_draw(struct lane *lane, struct lane_window window, uint8_t *pixels)
 {
     double pixel_ns = (double)(window.to_ns - window.from_ns) / window.width;
     uint32_t bin_count = (uint32_t)MIN(lane->span_count / SPANS_PER_BIN, BIN_LIMIT);
-    if (lane->span_count >= BINNED_SPAN_COUNT && pixel_ns * bin_count > (double)lane->end_ns) {
+    if (lane->span_count >= BINNED_SPAN_COUNT && pixel_ns * bin_count > (double)lane->end_ns)
         draw_from_bins(lane, window, bin_count, pixels);
-        return;
-    }
-    g_autofree struct lane_sums *sums = sum_spans(lane, window.from_ns, window.to_ns, window.width);
-    for (uint32_t x = 0; x < window.width; x++)
-        draw_pixel(lane, &sums[x], &sums[x + 1], pixel_ns, pixels + (size_t)x * CHANNEL_LIMIT);
+    else
+        lane_draw_once(lane, window, pixels);
 }

@@ -54,3 +54,5 @@ struct lane_window {
 
 /* Writes CHANNEL_LIMIT bytes for each pixel. Time too short to round to 1 is rounded up. */
 void lane_draw(struct lane *lane, struct lane_window window, uint8_t *pixels);
+/* The same, but sooner for a lane that is not likely to be drawn again. */
+void lane_draw_once(const struct lane *lane, struct lane_window window, uint8_t *pixels);

@@ -1,6 +1,7 @@
 #include "query/explore/row_stacks.h"
 
 #include "model/stacks.h"
+#include "query/piles.h"
 
 struct search {
     const struct profile *profile;
@@ -10,6 +11,8 @@ struct search {
     struct key_set other_keys;
     bool is_of_waits; /* so its code is a wait's site, and not any frame */
     GPtrArray *frames;
+    GArray *places; /* by pile */
+    struct pair_map piles;
     struct pair_map indexes;
 };
 
@@ -93,12 +96,26 @@ static bool cut_at_row(struct search *search, struct row_stack *found, uint64_t 
     return true;
 }
 
+/* The index of the stack that `found` is part of, which may be new, or NO_ROW if it has none. */
+static uint32_t place_stack(struct search *search, struct row_stack *found)
+{
+    uint32_t pile =
+        pile_number(&search->piles, found->stack, found->kernel_stack, &(struct key_set){0}, NULL);
+    if (pile == search->places->len) {
+        uint64_t identity = 0;
+        uint32_t place = cut_at_row(search, found, &identity)
+                             ? pair_map_number(&search->indexes, identity, 0) - 1
+                             : NO_ROW;
+        g_array_append_val(search->places, place);
+    }
+    return g_array_index(search->places, uint32_t, pile);
+}
+
 static void add_stack(struct search *search, struct row_stacks *stacks, struct row_stack found)
 {
-    uint64_t identity = 0;
-    if (found.time_ns == 0 || !cut_at_row(search, &found, &identity))
+    uint32_t index = found.time_ns ? place_stack(search, &found) : NO_ROW;
+    if (index == NO_ROW)
         return;
-    uint32_t index = pair_map_number(&search->indexes, identity, 0) - 1;
     stacks->whole_ns += found.time_ns;
     if (index == stacks->stacks->len) {
         g_array_append_val(stacks->stacks, found);
@@ -108,6 +125,13 @@ static void add_stack(struct search *search, struct row_stacks *stacks, struct r
     sum->time_ns += found.time_ns;
     if (found.wait && found.wait->wait_ns > sum->wait->wait_ns)
         sum->wait = found.wait;
+}
+
+static void forget_stacks(struct search *search)
+{
+    pair_map_deinit(&search->indexes);
+    pair_map_deinit(&search->piles);
+    g_array_set_size(search->places, 0);
 }
 
 static int compare_stacks(const void *first_pointer, const void *second_pointer)
@@ -158,6 +182,7 @@ void row_stacks_find(const struct study *study, const struct request *request,
     if (keys.count == 0)
         return;
     g_autoptr(GPtrArray) frames = g_ptr_array_new();
+    g_autoptr(GArray) places = g_array_new(false, false, sizeof(uint32_t));
     bool is_of_waits = table_row(table, row)->subject.wait;
     struct search search = {study->profile,
                             table,
@@ -165,12 +190,13 @@ void row_stacks_find(const struct study *study, const struct request *request,
                             key_set_within(&keys, DOMAIN_CODE),
                             is_of_waits ? keys : key_set_within(&keys, DOMAIN_THREAD),
                             is_of_waits,
-                            frames};
+                            frames,
+                            places};
     struct filter *filter = filter_create(study->profile, request->conditions, NULL);
     add_samples(&search, filter, samples);
-    pair_map_deinit(&search.indexes);
+    forget_stacks(&search);
     add_waits(&search, filter, waits);
-    pair_map_deinit(&search.indexes);
+    forget_stacks(&search);
     filter_destroy(filter);
     g_array_sort(samples->stacks, compare_stacks);
     g_array_sort(waits->stacks, compare_stacks);

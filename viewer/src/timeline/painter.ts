@@ -73,7 +73,7 @@ async function paint(order: Order): Promise<Picture> {
   );
   const pixels = new Uint32Array(image.data.buffer);
   paintLane(pixels, valuesOf(0), colours, 0, utilisationHeight);
-  for (let lane = 0; lane <= description.lanes.length; lane++)
+  for (let lane = 0; order.laneCount > 0 && lane <= description.lanes.length; lane++)
     paintLane(
       pixels,
       valuesOf(lane + 1),
