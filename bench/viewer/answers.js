@@ -4,6 +4,8 @@ import { openPage, rest, run, serve } from "../../viewer/tests/driver.js";
 import { percentile } from "./frames.js";
 
 const AIM_MS = 100;
+/** Long enough for the pane to ask for its row. */
+const READING_MS = 200;
 
 function questionsFor({ module, function: name, thread, endS }) {
   const range = (from, to) => `${(endS * from).toFixed(3)}s..${(endS * to).toFixed(3)}s`;
@@ -29,21 +31,6 @@ function questionsFor({ module, function: name, thread, endS }) {
   };
 }
 
-/** From the change of the address to the frame that has the last answer. */
-function timeAnswer(page, hash) {
-  return page.evaluate(async (next) => {
-    const start = performance.now();
-    location.hash = next;
-    let end = start;
-    for (let calmFrames = 0; calmFrames < 3;) {
-      await new Promise(requestAnimationFrame);
-      calmFrames = document.querySelector(".progress[aria-busy=false]") ? calmFrames + 1 : 0;
-      if (calmFrames === 1) end = performance.now();
-    }
-    return end - start;
-  }, `#/${hash}`);
-}
-
 function isReadingAhead(pid) {
   return run("ps", "-L", "-o", "comm=", "-p", pid).includes("warm-up");
 }
@@ -58,7 +45,11 @@ async function timeRound(browser, recording, questions) {
   await rest(page);
   while (isReadingAhead(server.pid)) await page.waitForTimeout(50);
   times["Start, until all is read ahead"] = performance.now() - start;
-  for (const [name, hash] of Object.entries(questions)) times[name] = await timeAnswer(page, hash);
+  for (const [name, hash] of Object.entries(questions)) {
+    times[name] = await rest(page, (next) => (location.hash = next), `#/${hash}`);
+    await page.waitForTimeout(READING_MS);
+    await rest(page);
+  }
   const peakMb =
     /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${server.pid}/status`, "utf8"))[1] / 1024;
   await page.close();

@@ -25,13 +25,22 @@ async function enter(page) {
   return box;
 }
 
+/** Playwright's own mouse would run scripts in the page at each step. */
 async function drag(page, from, distance) {
+  const session = await page.context().newCDPSession(page);
+  const send = (type, way) =>
+    session.send("Input.dispatchMouseEvent", {
+      type,
+      x: from.x + way * distance.x,
+      y: from.y + way * distance.y,
+      button: "left",
+      clickCount: 1,
+    });
   await page.mouse.move(from.x, from.y);
-  await page.mouse.down();
-  await thereAndBack((_, way) =>
-    page.mouse.move(from.x + way * distance.x, from.y + way * distance.y),
-  );
-  await page.mouse.up();
+  await send("mousePressed", 0);
+  await thereAndBack((_, way) => send("mouseMoved", way));
+  await send("mouseReleased", 0);
+  await session.detach();
 }
 
 function wheel(page, x, y) {

@@ -4,27 +4,33 @@ import { percentile, traceFrames } from "./frames.js";
 
 const MAX_RATIO = 1.5;
 const MAX_WORK_MS = 8;
-const SETTLE_MS = 300;
+/** Steps of this size spread evenly between 0 and 1, however many they are. */
+const GOLDEN_RATIO = 0.618034;
 
 async function open(browser, { recording, hash }) {
   const server = await serve(recording);
   const page = await openPage(browser);
   await page.goto(`${server.url}#/${hash}`);
   await rest(page);
-  return { page, server, frames: {}, blankCells: 0 };
+  return { page, server, frames: {}, jumpsMs: [], blankCells: [] };
 }
 
-async function countBlanksAtRest(page) {
-  if ((await page.getByRole("grid").count()) === 0) return 0;
-  let blanks = 0;
-  for (const share of [Math.random(), 0]) {
-    await page.getByRole("grid").evaluate((grid, way) => {
-      grid.scrollTo(grid.scrollWidth * way, grid.scrollHeight * way);
-    }, share);
-    await page.waitForTimeout(SETTLE_MS);
-    blanks += await countBlankCells(page);
+/** Goes to a place that the page has not been to, at `way` from 0 to 1, and back. */
+async function jump({ page, hash, endS, jumpsMs, blankCells }, way) {
+  const scroll = (share) => {
+    const scroller = document.querySelector("main .scroller");
+    scroller.scrollTo(scroller.scrollWidth * share, scroller.scrollHeight * share);
+  };
+  const visit = (next) => (location.hash = `#/${next}`);
+  if (endS) {
+    const elsewhere = `window=${endS * way * 0.5}s..${endS * (way * 0.5 + 0.5 ** (1 + 9 * way))}s`;
+    jumpsMs.push(await rest(page, visit, hash.replace(/window=.*/, elsewhere)));
+    await rest(page, visit, hash);
+  } else {
+    jumpsMs.push(await rest(page, scroll, way));
+    blankCells.push(await countBlankCells(page));
   }
-  return blanks;
+  await rest(page, scroll, 0);
 }
 
 async function memoryOf(page) {
@@ -61,7 +67,7 @@ export async function compare(browser, title, cases, gestures, rounds) {
         (each.frames[name] ??= []).push(
           ...(await traceFrames(each.page, () => gesture(each.page))),
         );
-        each.blankCells += await countBlanksAtRest(each.page);
+        await jump(each, ((each.jumpsMs.length + 1) * GOLDEN_RATIO) % 1);
       }
     }
   }
@@ -93,10 +99,14 @@ export async function compare(browser, title, cases, gestures, rounds) {
       console.log(`| ${cells.join(" | ")} |`);
     }
   }
-  console.log("\n| Page | Blank cells at rest | The page's heap afterwards |\n|---|---|---|");
-  for (const { name, page, server, blankCells } of opened) {
-    const blanks = (await page.getByRole("grid").count()) ? blankCells : "";
-    console.log(`| ${name} | ${blanks} | ${await memoryOf(page)} |`);
+  console.log(
+    "\n| Page | A jump is drawn in: median, worst | Blank cells at rest | Heap afterwards |",
+  );
+  console.log("|---|---|---|---|");
+  for (const { name, page, server, jumpsMs, blankCells } of opened) {
+    const jumps = [0.5, 1].map((share) => `${percentile(jumpsMs, share).toFixed(0)} ms`).join(", ");
+    const blanks = blankCells.length ? blankCells.reduce((sum, count) => sum + count) : "";
+    console.log(`| ${name} | ${jumps} | ${blanks} | ${await memoryOf(page)} |`);
     await page.close();
     await server.stop();
   }

@@ -101,11 +101,16 @@ bool api_grid(struct library *library, const struct ask *ask, struct reply *repl
 }
 
 /* Where a part has nothing of the row, the cell is "". */
-static json_t *cell_value(const struct sheet *sheet, uint32_t row, uint32_t position)
+static json_t *cell_value(const struct sheet *sheet, uint32_t row, struct sheet_column column)
 {
-    struct sheet_column column = sheet_column_at(sheet, position);
     const struct cell *cell = sheet_cell(sheet, row, column);
     return cell ? output_json_cell(sheet->table, cell, column.group->column) : json_string("");
+}
+
+static json_t *name_value(const struct sheet *sheet, uint32_t row)
+{
+    return cell_value(sheet, row,
+                      (struct sheet_column){(struct column_group *)sheet->groups->data});
 }
 
 static json_t *row_value(const struct sheet *sheet, struct sheet_row row, uint32_t first_column,
@@ -113,11 +118,11 @@ static json_t *row_value(const struct sheet *sheet, struct sheet_row row, uint32
 {
     json_t *cells = json_array();
     for (uint32_t position = first_column; position < end_column; position++)
-        json_array_append_new(cells, cell_value(sheet, row.row, position));
+        json_array_append_new(cells, cell_value(sheet, row.row, sheet_column_at(sheet, position)));
     json_t *is_open =
         row.branch == BRANCH_NONE ? json_null() : json_boolean(row.branch == BRANCH_OPEN);
     return json_pack("{si si so so so}", "id", (int)row.row, "depth", (int)row.depth, "is_open",
-                     is_open, "name", cell_value(sheet, row.row, 0), "cells", cells);
+                     is_open, "name", name_value(sheet, row.row), "cells", cells);
 }
 
 static json_t *read_cells(const struct sheet *sheet, const struct ask *ask, GError **error)
@@ -185,30 +190,32 @@ static json_t *filters_value(const struct sheet *sheet, uint32_t row)
     return filters;
 }
 
-static json_t *read_row(const struct sheet *sheet, const struct ask *ask, GError **error)
+static json_t *details_value(const struct sheet *sheet, uint32_t row)
 {
-    uint64_t row = 0;
-    if (!ask_number(ask, "id", UINT32_MAX, &row, error))
-        return NULL;
-    if (row >= sheet->table->rows->len) {
-        error_set_usage(error, "this view has no such row");
-        return NULL;
-    }
     struct row_stacks samples;
     struct row_stacks waits;
-    row_stacks_find(sheet->study, &sheet->request, sheet->table, (uint32_t)row, &samples, &waits);
+    row_stacks_find(sheet->study, &sheet->request, sheet->table, row, &samples, &waits);
     const struct profile *profile = sheet->study->profile;
-    return json_pack("{so so so so so sb}", "name", cell_value(sheet, (uint32_t)row, 0), "cells",
-                     output_json_row(sheet->table, (uint32_t)row), "filters",
-                     filters_value(sheet, (uint32_t)row), "cpu", stacks_value(profile, samples),
-                     "waits", stacks_value(profile, waits), "is_wait",
-                     table_row(sheet->table, (uint32_t)row)->subject.wait != NULL);
+    return json_pack("{so so so so so sb}", "name", name_value(sheet, row), "cells",
+                     output_json_row(sheet->table, row), "filters", filters_value(sheet, row),
+                     "cpu", stacks_value(profile, samples), "waits", stacks_value(profile, waits),
+                     "is_wait", table_row(sheet->table, row)->subject.wait != NULL);
 }
 
+/* It reads nothing that arranging changes, and so need not hold up the grid with the lock. */
 bool api_grid_row(struct library *library, const struct ask *ask, struct reply *reply,
                   GError **error)
 {
-    return read_sheet(library, ask, read_row, reply, error);
+    uint64_t row = 0;
+    g_autoptr(cached_t) entry = ask_number(ask, "id", UINT32_MAX, &row, error)
+                                    ? find_sheet(library, &library->answers, ask, error)
+                                    : NULL;
+    if (!entry)
+        return false;
+    const struct sheet *sheet = entry->value;
+    if (row >= sheet->table->rows->len)
+        return error_set_usage(error, "this view has no such row");
+    return reply_json(reply, details_value(sheet, (uint32_t)row));
 }
 
 struct download {

@@ -15,7 +15,7 @@ options.debounceRendering = (due) => {
   renderNow = due;
   requestAnimationFrame(catchUp);
 };
-for (const type of ["keydown", "pointerdown", "wheel"])
+for (const type of ["keydown", "pointerdown"])
   addEventListener(type, catchUp, { capture: true, passive: true });
 
 render(<App />, document.body);

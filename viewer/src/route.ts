@@ -33,9 +33,9 @@ export function link(page: string, args: Arguments = {}): string {
   return `#/${page}${query && "?"}${query}`;
 }
 
-/** A link to `page` as the user left it. */
+/** A link to `page` as the user left it or, if they are there, as it begins. */
 export function linkBack(page: string): string {
-  return page === route.value.page ? linkHere({}) : link(page, lastVisits.get(page));
+  return link(page, page === route.value.page ? {} : lastVisits.get(page));
 }
 
 export function linkHere(changes: Arguments): string {
@@ -74,6 +74,10 @@ export function adjust(changes: Arguments): void {
   route.set(parse(linkHere(changes)));
   clearTimeout(unsettled);
   unsettled = setTimeout(settle, SETTLE_MS);
+}
+
+export function currentRoute(): Route {
+  return route.value;
 }
 
 export function useRoute(): Route {

@@ -62,14 +62,23 @@ export async function openPage(browser) {
   return page;
 }
 
-/** Until no answer has been awaited for a few frames. */
-export async function rest(page) {
-  await page.evaluate(async () => {
-    for (let calmFrames = 0; calmFrames < 3;) {
+/**
+ * Waits until no answer has been awaited for a few frames, and resolves to the milliseconds until
+ * the first of those. `action`, if any, is run in the page first, with `argument`.
+ */
+export function rest(page, action = () => {}, argument = null) {
+  const time = async (act, value) => {
+    const start = performance.now();
+    act(value);
+    let end = start;
+    for (let calmFrames = 0; calmFrames < 4;) {
       await new Promise(requestAnimationFrame);
       calmFrames = document.querySelector(".progress[aria-busy=false]") ? calmFrames + 1 : 0;
+      if (calmFrames === 1) end = performance.now();
     }
-  });
+    return end - start;
+  };
+  return page.evaluate(`(${time})(${action}, ${JSON.stringify(argument)})`);
 }
 
 /** How many of the names, headings and cells that are wholly in sight show nothing. */

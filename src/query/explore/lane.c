@@ -6,8 +6,10 @@ enum {
     /* Going through fewer spans than this takes a fraction of a millisecond. */
     BINNED_SPAN_COUNT = 1 << 15,
     SPANS_PER_BIN = 32,
-    /* With more, the sums outgrow the processor's caches while they are made. */
-    BIN_LIMIT = 1 << 17,
+    BIN_LIMIT = 1 << 17, /* 10 MB */
+    /* All tracks are entered for this many borders at a time, which stay in the processor's cache.
+     */
+    SLICE_BORDERS = 1 << 11,
 };
 
 /* For each channel, the time up to some border. */
@@ -62,15 +64,16 @@ static inline void enter(const struct ledger *ledger, unsigned channel, int64_t 
     end->offset_ns += end_ns;
 }
 
-static void enter_track(const struct ledger *ledger, const struct lane *lane,
-                        const struct track *track)
+/* Enters the spans from `first` that begin before `until_ns`. Returns the index after them. */
+static size_t enter_track(const struct ledger *ledger, const struct lane *lane,
+                          const struct track *track, size_t first, uint64_t until_ns)
 {
     bool marks_critical = lane->sort >= LANE_CPU;
-    for (size_t i = track_find(track, ledger->from_ns); i < track->count; i++) {
+    for (size_t i = first; i < track->count; i++) {
         const struct span *span = &track->spans[i];
         uint64_t begin_ns = MAX(track_span_begin(track, i), ledger->from_ns);
-        if (begin_ns >= ledger->to_ns)
-            return;
+        if (begin_ns >= until_ns)
+            return i;
         if ((lane->sort == LANE_CRITICAL && !span->is_critical) ||
             (lane->sort == LANE_ALL && span_is_wait(span)) ||
             (track->is_cpu && !lane->keeps_thread[span->other]))
@@ -81,6 +84,20 @@ static void enter_track(const struct ledger *ledger, const struct lane *lane,
         if (span->is_critical && marks_critical)
             enter(ledger, CHANNEL_CRITICAL, begin, end);
     }
+    return track->count;
+}
+
+static void enter_tracks(const struct ledger *ledger, const struct lane *lane)
+{
+    g_autofree size_t *next = g_new(size_t, lane->tracks->len + 1);
+    for (uint32_t i = 0; i < lane->tracks->len; i++)
+        next[i] = track_find(lane->tracks->pdata[i], ledger->from_ns);
+    uint64_t slice_ns = (ledger->to_ns - ledger->from_ns) / (ledger->count / SLICE_BORDERS + 1) + 1;
+    for (uint64_t until_ns = ledger->from_ns; until_ns < ledger->to_ns;) {
+        until_ns = MIN(until_ns + slice_ns, ledger->to_ns);
+        for (uint32_t i = 0; i < lane->tracks->len; i++)
+            next[i] = enter_track(ledger, lane, lane->tracks->pdata[i], next[i], until_ns);
+    }
 }
 
 /* The sums at `count` + 1 evenly spaced borders. */
@@ -89,8 +106,7 @@ static struct lane_sums *sum_spans(const struct lane *lane, uint64_t from_ns, ui
 {
     struct ledger ledger = {from_ns, to_ns, count, count / (double)(to_ns - from_ns),
                             g_malloc0_n(count + 1, sizeof *ledger.entries)};
-    for (uint32_t i = 0; i < lane->tracks->len; i++)
-        enter_track(&ledger, lane, lane->tracks->pdata[i]);
+    enter_tracks(&ledger, lane);
 
     struct lane_sums *sums = g_new(struct lane_sums, count + 1);
     sums[0] = (struct lane_sums){0};

@@ -159,6 +159,14 @@ export function Grid(props: GridProps): JSX.Element {
     if (row && row.is_open !== null && target.matches(".twisty")) props.onToggle(row);
   };
   const heading = { shape, isReversed: Boolean(source.args.reversed), onMenu: setMenuColumn };
+  const labels = columns.map(({ index }) => source.partLabel(index));
+  const headings = useMemo(
+    () =>
+      columns.map((column, place) => (
+        <Heading column={column} label={labels[place]} {...heading} />
+      )),
+    [source, area.firstColumn, labels.join()],
+  );
   return (
     <>
       <div
@@ -190,13 +198,7 @@ export function Grid(props: GridProps): JSX.Element {
               </div>
               <div class="strip">
                 <div class="cells" style={{ transform: `translateX(${-left}px)` }}>
-                  {columns.map((column) => (
-                    <Heading
-                      column={column}
-                      label={source.partLabel(area.firstRow, column.index)}
-                      {...heading}
-                    />
-                  ))}
+                  {headings}
                 </div>
               </div>
             </div>

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { address, type Arguments, encode, type Place, requestJson, type ViewInfo } from "../api";
 import { filterArguments } from "../filter";
 import { capitalise, counted } from "../format";
@@ -8,7 +8,17 @@ import { Search, Segments, Select, Switch } from "../parts/controls";
 import { Empty, Failure, Notes } from "../parts/messages";
 import { Focus } from "../parts/picker";
 import { callersLink, sourceLink } from "../parts/stack";
-import { adjust, change, go, link, listOf, type Route, toggle, useRoute } from "../route";
+import {
+  adjust,
+  change,
+  currentRoute,
+  go,
+  link,
+  listOf,
+  type Route,
+  toggle,
+  useRoute,
+} from "../route";
 import { Grid } from "./grid";
 import { placeOf, type RowDetails, RowPane } from "./pane";
 import { type Area, GridSource } from "./source";
@@ -71,7 +81,7 @@ function Toolbar({
   const views = recording.views
     .filter(({ name }) => !OTHER_VIEWS.includes(name))
     .sort((a, b) => rank(a) - rank(b));
-  const noPane = useRoute().params.get("wide");
+  const noPane = currentRoute().params.get("wide");
   return (
     <>
       <div class="toolbar">
@@ -161,9 +171,13 @@ export function GridPage(): JSX.Element {
   useShortcuts({ c: openCallers });
 
   const shape = source?.shape;
+  const toolbar = useMemo(
+    () => <Toolbar view={view} args={args} focus={shape?.focus} />,
+    [encode(args), shape?.focus, link("grid", { wide: params.get("wide") })],
+  );
   return (
     <>
-      <Toolbar view={view} args={args} focus={shape?.focus} />
+      {toolbar}
       <Notes notes={shape?.notes ?? []} />
       <div class="split">
         <div class="stacked">

@@ -20,9 +20,9 @@ function element(parent: Element, className: string, role?: string): HTMLDivElem
 }
 
 /** The cells in sight, for those who cannot see the canvas. */
-function describe({ source, columns, area }: Scene, position: number): string {
+function describe({ source, columns }: Scene, position: number): string {
   const say = (column: Column): string => {
-    const part = column.part ? ` of ${source.partLabel(area.firstRow, column.index)}` : "";
+    const part = column.part ? ` of ${source.partLabel(column.index)}` : "";
     return `${column.info.heading}${part}: ${textOf(source.cell(position, column.index), column)}`;
   };
   return columns.map(say).join(", ");

@@ -1,7 +1,7 @@
 // The cells of one grid, fetched in tiles as they come into sight. Only so many tiles are kept, so
 // memory does not depend on the size of the grid.
 import { address, type Arguments, type Cell, messageOf, requestJson } from "../api";
-import { range } from "../hooks";
+import { awaited, range } from "../hooks";
 import { Store } from "../store";
 
 export interface ColumnGroup {
@@ -45,12 +45,12 @@ export interface Area {
 }
 
 const TILE_ROWS = 64;
-const TILE_COLUMNS = 24;
-const KEPT_TILES = 48;
+const TILE_COLUMNS = 12;
+const KEPT_TILES = 64;
 /** More would only queue at the server, and be out of sight when they came. */
 const REQUESTS_AT_ONCE = 2;
 const MARGIN_ROWS = 24;
-const MARGIN_COLUMNS = 6;
+const MARGIN_COLUMNS = 4;
 
 function tilesOver(first: number, end: number, count: number, size: number): number[] {
   return range(Math.floor(Math.max(first, 0) / size), Math.ceil(Math.min(end, count) / size));
@@ -91,8 +91,13 @@ export class GridSource {
     return this.row(row, column)?.cells[column % TILE_COLUMNS];
   }
 
-  partLabel(row: number, column: number): string | null | undefined {
-    return this.tileAt(row, column)?.parts[column % TILE_COLUMNS];
+  /** From any tile of that column, so that it stays while the rows change. */
+  partLabel(column: number): string | null | undefined {
+    for (const [number, { parts }] of this.tiles) {
+      if (number % this.tileColumns === Math.floor(column / TILE_COLUMNS))
+        return parts[column % TILE_COLUMNS];
+    }
+    return undefined;
   }
 
   show(area: Area): void {
@@ -137,7 +142,7 @@ export class GridSource {
       if (this.requested.size >= REQUESTS_AT_ONCE || this.error) return;
       if (this.tiles.has(number) || this.requested.has(number)) continue;
       this.requested.add(number);
-      void this.load(number)
+      void (this.seen.includes(number) ? awaited(this.load(number)) : this.load(number))
         .catch((error: unknown) => (this.error = messageOf(error)))
         .then(() => {
           this.requested.delete(number);

@@ -1,5 +1,5 @@
 import type { FunctionComponent, JSX } from "preact";
-import { useEffect } from "preact/hooks";
+import { useEffect, useMemo } from "preact/hooks";
 import { address, type Recording } from "../api";
 import { filterKeys, laneKeys } from "../filter";
 import { FlamePage } from "../flame/page";
@@ -7,7 +7,7 @@ import { GridPage, viewOf } from "../grid/page";
 import { pending, RecordingContext, useAnswer, useRecording, useShortcuts } from "../hooks";
 import { Empty, Failure } from "../parts/messages";
 import { TooltipLayer } from "../parts/tooltip";
-import { go, linkBack, type Route, useRoute } from "../route";
+import { go, link, linkBack, type Route, useRoute } from "../route";
 import { SourcePage } from "../source/page";
 import { useStore } from "../store";
 import { SummaryPage } from "../summary/page";
@@ -62,6 +62,34 @@ function ThemeButton(): JSX.Element {
   );
 }
 
+function Header({ current }: { current: string }): JSX.Element {
+  const recording = useRecording();
+  return (
+    <header>
+      <a class="brand" href="#/summary">
+        <img src="icon.svg" alt="" />
+        Weft
+      </a>
+      <nav aria-label="Pages">
+        {PAGES.map(({ name, title }, index) => (
+          <a
+            href={linkBack(name)}
+            title={`${title} (${index + 1})`}
+            aria-current={name === current && "page"}
+          >
+            {title}
+          </a>
+        ))}
+      </nav>
+      <span class="spacer" />
+      <span class="clip muted">{recording.file}</span>
+      <ThemeButton />
+      <Help />
+      <Progress />
+    </header>
+  );
+}
+
 function Shell(): JSX.Element {
   const recording = useRecording();
   const route = useRoute();
@@ -70,33 +98,16 @@ function Shell(): JSX.Element {
     document.title = `${recording.program} · ${page?.title ?? "Not found"} · Weft`;
   }, [page]);
   useShortcuts({
-    ...Object.fromEntries(PAGES.map(({ name }, index) => [index + 1, () => go(linkBack(name))])),
+    ...Object.fromEntries(
+      PAGES.map(({ name }, index) => [index + 1, () => name === route.page || go(linkBack(name))]),
+    ),
     t: switchTheme,
   });
+  // A pan changes the route in every frame, and only the filter changes these links.
+  const header = useMemo(() => <Header current={route.page} />, [link(route.page)]);
   return (
     <div class="shell">
-      <header>
-        <a class="brand" href="#/summary">
-          <img src="icon.svg" alt="" />
-          Weft
-        </a>
-        <nav aria-label="Pages">
-          {PAGES.map(({ name, title }, index) => (
-            <a
-              href={linkBack(name)}
-              title={`${title} (${index + 1})`}
-              aria-current={name === route.page && "page"}
-            >
-              {title}
-            </a>
-          ))}
-        </nav>
-        <span class="spacer" />
-        <span class="clip muted">{recording.file}</span>
-        <ThemeButton />
-        <Help />
-        <Progress />
-      </header>
+      {header}
       <FilterBar keys={page?.keys(recording, route) ?? []} />
       <main class="stacked">{page ? <page.Body /> : <Empty title="There is no such page" />}</main>
       <TooltipLayer />

@@ -1,4 +1,5 @@
 import type { JSX } from "preact";
+import { useMemo } from "preact/hooks";
 import { counted, formatNs } from "../format";
 import { useRecording } from "../hooks";
 import { PINNED_HEIGHT, RULER_HEIGHT, UTILISATION_HEIGHT } from "./draw";
@@ -14,6 +15,30 @@ export function Labels(props: {
 }): JSX.Element {
   const { order, lanes } = props.picture;
   const { cpus } = useRecording();
+  // A pan or a zoom brings new pictures of the same lanes.
+  const items = useMemo(
+    () =>
+      lanes.map((lane, index) => (
+        <div
+          key={lane.id}
+          role="treeitem"
+          aria-level={lane.is_member ? 2 : 1}
+          aria-expanded={lane.is_open ?? undefined}
+          aria-selected={order.firstLane + index === props.cursor}
+          onClick={() => lane.is_open !== null && props.onToggle(lane)}
+        >
+          <div class="label" title={lane.label}>
+            <span class="twisty" />
+            <span class="clip">{lane.label}</span>
+            {lane.is_open !== null && <span class="size">{lane.size}</span>}
+            <span class="muted" title="CPU time in the whole run">
+              {lane.cpu_ns !== null && formatNs(lane.cpu_ns)}
+            </span>
+          </div>
+        </div>
+      )),
+    [order.url, order.firstLane, lanes.length, props.cursor],
+  );
   return (
     <div class="labels" style={{ width: LABEL_WIDTH }}>
       <div class="pinned" style={{ height: PINNED_HEIGHT, paddingTop: RULER_HEIGHT }}>
@@ -37,25 +62,7 @@ export function Labels(props: {
         aria-label="Lanes"
         style={{ transform: `translateY(${order.firstLane * LANE_HEIGHT - props.top}px)` }}
       >
-        {lanes.map((lane, index) => (
-          <div
-            key={lane.id}
-            role="treeitem"
-            aria-level={lane.is_member ? 2 : 1}
-            aria-expanded={lane.is_open ?? undefined}
-            aria-selected={order.firstLane + index === props.cursor}
-            onClick={() => lane.is_open !== null && props.onToggle(lane)}
-          >
-            <div class="label" title={lane.label}>
-              <span class="twisty" />
-              <span class="clip">{lane.label}</span>
-              {lane.is_open !== null && <span class="size">{lane.size}</span>}
-              <span class="muted" title="CPU time in the whole run">
-                {lane.cpu_ns !== null && formatNs(lane.cpu_ns)}
-              </span>
-            </div>
-          </div>
-        ))}
+        {items}
       </div>
     </div>
   );

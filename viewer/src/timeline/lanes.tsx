@@ -91,7 +91,8 @@ export function Lanes(props: {
     if (press.button !== 0) return;
     const spot = spotUnder(press);
     const move = (dx: number, dy: number): void => {
-      shown.pan(-dx / viewport.width);
+      const movedNs = (dx / viewport.width) * shown.length;
+      shown.show({ from: shown.from - movedNs, to: shown.to - movedNs });
       props.scroller.current?.scrollTo({ top: viewport.top - dy });
     };
     drag(press, move, (_, hasMoved) => hasMoved || props.onChoose(spot));

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { useLayoutEffect, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useState } from "preact/hooks";
 import { address, type Arguments, requestJson } from "../api";
 import { filterArguments, laneKeys } from "../filter";
 import { counted, formatNs } from "../format";
@@ -15,7 +15,7 @@ import {
 } from "../hooks";
 import { Select, Swatch, Switch } from "../parts/controls";
 import { Empty, Failure } from "../parts/messages";
-import { adjust, change, toggle, useRoute } from "../route";
+import { adjust, change, currentRoute, toggle, useRoute } from "../route";
 import { PINNED_HEIGHT, UTILISATION_HEIGHT } from "./draw";
 import { type Episode, EpisodePane } from "./episode";
 import { LABEL_WIDTH, Labels } from "./labels";
@@ -195,7 +195,8 @@ export function TimelinePage(): JSX.Element {
     keepInSight(episode.end_ns);
   };
   const flip = (lane?: Lane): void => {
-    if (typeof lane?.is_open === "boolean") adjust({ groups: toggle(toggled, lane.id) });
+    if (typeof lane?.is_open === "boolean")
+      adjust({ groups: toggle(currentRoute().params.getAll("groups"), lane.id) });
   };
   const anchor =
     thread && at >= shown.from && at < shown.to ? (at - shown.from) / shown.length : 0.5;
@@ -217,6 +218,7 @@ export function TimelinePage(): JSX.Element {
     j: jump,
   });
 
+  const status = useMemo(() => <Status picture={picture} />, [picture?.threads, !picture?.arrows]);
   const isChosenShown =
     episode && typeof chosenLane === "number" && String(episode.thread) === thread;
   const chosen = isChosenShown
@@ -259,7 +261,7 @@ export function TimelinePage(): JSX.Element {
           />
         )}
       </div>
-      <Status picture={picture} />
+      {status}
     </>
   );
 }

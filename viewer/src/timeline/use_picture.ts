@@ -4,6 +4,8 @@ import { useStore } from "../store";
 import { colour, colourName, isDark } from "../theme";
 import type { Order, Picture } from "./picture";
 
+const LONGEST_BREAK_MS = 50;
+
 type Result = Picture | string;
 
 /** Has one order painted at a time, and then the latest. */
@@ -31,9 +33,13 @@ class Studio {
   private async work(): Promise<void> {
     this.isBusy = true;
     while (this.next) {
+      const start = performance.now();
       this.worker.postMessage(this.next);
       this.next = null;
       this.onResult(await this.answer());
+      // On few CPUs, painting without a break would cost the page its frames.
+      const breakMs = Math.min(performance.now() - start, LONGEST_BREAK_MS);
+      if (this.next) await new Promise((resolve) => setTimeout(resolve, breakMs));
     }
     this.isBusy = false;
   }

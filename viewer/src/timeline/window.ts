@@ -1,7 +1,7 @@
 // The stretch of time in sight: the parameter `window`, or else the filter's range, or else all.
 import { parseRange, type Range, writeRange } from "../filter";
 import { clamp, useRecording } from "../hooks";
-import { adjust, useRoute } from "../route";
+import { adjust, currentRoute, type Route, useRoute } from "../route";
 
 const SHORTEST_NS = 10e3;
 /** Around the filter's range or a state, as a share of its length. */
@@ -27,30 +27,37 @@ function surrounded({ from, to }: Range): Range {
   return { from: from - (to - from) * SURROUNDINGS, to: to + (to - from) * SURROUNDINGS };
 }
 
+function windowOf({ params }: Route, endNs: number): Range {
+  const filtered = parseRange(params.get("time"), endNs);
+  const otherwise = filtered ? surrounded(filtered) : { from: 0, to: endNs };
+  return fit(parseRange(params.get("window"), endNs) ?? otherwise, endNs);
+}
+
 export function useTimeWindow(): TimeWindow {
   const { end_ns: endNs } = useRecording();
-  const { params } = useRoute();
-  const filtered = parseRange(params.get("time"), endNs);
-  const wanted =
-    parseRange(params.get("window"), endNs) ??
-    (filtered ? surrounded(filtered) : { from: 0, to: endNs });
-  const { from, to } = fit(wanted, endNs);
-  const length = to - from;
+  const route = useRoute();
+  const rendered = windowOf(route, endNs);
   const show = (range: Range): void => {
     const fitted = fit(range, endNs);
-    adjust({ window: fitted.to - fitted.from < endNs || filtered ? writeRange(fitted) : null });
+    const isPlain = fitted.to - fitted.from >= endNs && !route.params.has("time");
+    adjust({ window: isPlain ? null : writeRange(fitted) });
   };
+  // Several steps may come before the next frame.
+  const latest = (): Range => windowOf(currentRoute(), endNs);
   return {
-    from,
-    to,
-    length,
+    ...rendered,
+    length: rendered.to - rendered.from,
     show,
     surround: (range) => show(surrounded(range)),
     zoom: (factor, anchor) => {
-      const next = clamp(length * factor, SHORTEST_NS, endNs);
-      const start = from + anchor * (length - next);
+      const { from, to } = latest();
+      const next = clamp((to - from) * factor, SHORTEST_NS, endNs);
+      const start = from + anchor * (to - from - next);
       show({ from: start, to: start + next });
     },
-    pan: (share) => show({ from: from + share * length, to: to + share * length }),
+    pan: (share) => {
+      const { from, to } = latest();
+      show({ from: from + share * (to - from), to: to + share * (to - from) });
+    },
   };
 }
