@@ -17,6 +17,9 @@ function framesOf(events) {
     intervalMs: (mark.ts - marks[index].ts) / 1e3,
     workMs: 0,
   }));
+  const renderCount =
+    events.filter(({ name }) => name === "FireAnimationFrame").length - marks.length;
+  if (renderCount < marks.length / 10) throw new Error("the gesture did not move the page");
   let next = 0;
   for (const { ts, tdur = 0, dur = 0 } of tasks.sort((a, b) => a.ts - b.ts)) {
     // The task that makes a mark also draws the frame, so it is that frame's last.

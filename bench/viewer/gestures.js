@@ -19,7 +19,8 @@ async function thereAndBack(act) {
   await Promise.all(sent);
 }
 
-async function enter(page) {
+/** Puts the pointer on the page, and gives what each gesture takes beside the page. */
+export async function enter(page) {
   const box = await page.locator("main .scroller").boundingBox();
   await page.mouse.move(box.x + box.width * 0.6, box.y + box.height * 0.5);
   return box;
@@ -28,15 +29,15 @@ async function enter(page) {
 /** Playwright's own mouse would run scripts in the page at each step. */
 async function drag(page, from, distance) {
   const session = await page.context().newCDPSession(page);
-  const send = (type, way) =>
+  const send = (type, way, button = "left") =>
     session.send("Input.dispatchMouseEvent", {
       type,
       x: from.x + way * distance.x,
       y: from.y + way * distance.y,
-      button: "left",
+      button,
       clickCount: 1,
     });
-  await page.mouse.move(from.x, from.y);
+  await send("mouseMoved", 0, "none");
   await send("mousePressed", 0);
   await thereAndBack((_, way) => send("mouseMoved", way));
   await send("mouseReleased", 0);
@@ -53,12 +54,10 @@ function keys(page, there, back) {
 
 export const GRID_GESTURES = {
   async wheel(page) {
-    await enter(page);
     await wheel(page, 0, WHEEL_PIXELS / 2);
     await wheel(page, WHEEL_PIXELS / 2, 0);
   },
-  async thumb(page) {
-    const { x, y, width, height } = await enter(page);
+  async thumb(page, { x, y, width, height }) {
     await drag(
       page,
       { x: x + width - THUMB.across, y: y + THUMB.along },
@@ -77,8 +76,7 @@ export const GRID_GESTURES = {
 };
 
 export const TIMELINE_GESTURES = {
-  async pan(page) {
-    const { x, y, width, height } = await enter(page);
+  async pan(page, { x, y, width, height }) {
     await drag(
       page,
       { x: x + width * 0.9, y: y + height * 0.9 },
@@ -86,7 +84,6 @@ export const TIMELINE_GESTURES = {
     );
   },
   async zoom(page) {
-    await enter(page);
     await page.keyboard.down("Control");
     await wheel(page, 0, -WHEEL_PIXELS * 0.7);
     await page.keyboard.up("Control");

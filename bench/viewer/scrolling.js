@@ -1,6 +1,7 @@
 // The cost of a frame on a large page against a small one, in alternating rounds.
 import { countBlankCells, openPage, rest, serve } from "../../viewer/tests/driver.js";
 import { percentile, traceFrames } from "./frames.js";
+import { enter } from "./gestures.js";
 
 const MAX_RATIO = 1.5;
 const MAX_WORK_MS = 8;
@@ -64,8 +65,9 @@ export async function compare(browser, title, cases, gestures, rounds) {
     for (const each of opened) {
       await each.page.bringToFront();
       for (const [name, gesture] of Object.entries(gestures)) {
+        const box = await enter(each.page);
         (each.frames[name] ??= []).push(
-          ...(await traceFrames(each.page, () => gesture(each.page))),
+          ...(await traceFrames(each.page, () => gesture(each.page, box))),
         );
         await jump(each, ((each.jumpsMs.length + 1) * GOLDEN_RATIO) % 1);
       }

@@ -187,14 +187,16 @@ static void put_word(struct line *line, const char *word)
     }
 }
 
+/* Without a view, it is that of the viewer. */
 static void print_command(const struct screen *screen, const char *lead, const char *view,
                           const struct function *function, const char *path)
 {
     struct line line = {screen};
     line_put(&line, STYLE_BOLD, lead);
     line_pad(&line, strlen("Next: ") - strlen(lead));
-    line_put(&line, STYLE_PLAIN, "weft report");
-    put_word(&line, view);
+    line_put(&line, STYLE_PLAIN, view ? "weft report" : "weft view");
+    if (view)
+        put_word(&line, view);
     if (function) {
         g_autofree char *condition = g_strconcat("function=", function->plain, NULL);
         put_word(&line, "--filter");
@@ -229,7 +231,7 @@ static void print_summary(const struct result_table *table, const char *path,
     print_part(table->waits, screen, "Costliest waits", "lost: the core time that they left idle");
 
     fputc('\n', screen->stream);
-    print_command(screen, "Next:", "tree", NULL, path);
+    print_command(screen, "Next:", NULL, NULL, path);
     const struct function *function = table->next_function;
     if (function)
         print_command(screen, "", *function->file ? "source" : "callers", function, path);

@@ -139,7 +139,7 @@ static void a_suggested_command_survives_the_shell(void **state G_GNUC_UNUSED)
     g_autofree char *text = capture_text(40, true, path);
     g_auto(GStrv) words = NULL;
     assert_true(g_shell_parse_argv(strstr(text, "Next:"), NULL, &words, NULL));
-    assert_string_equal(words[5], path);
+    assert_string_equal(words[4], path);
     assert_true(g_strv_contains((const char *const *)words, "function=store::Table::find"));
 }
 

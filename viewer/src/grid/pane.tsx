@@ -28,17 +28,25 @@ export function placeOf(details?: RowDetails): Place | null {
   return place?.function ? place : null;
 }
 
-/** What tells a stack from the others: the first of the user's frames past the row's own. */
-function originOf(frames: Frame[], own?: string | null): string {
-  const others = frames.filter((frame) => frame.function !== own);
-  const frame = others.find(({ is_users }) => is_users) ?? others[0] ?? frames[0];
-  return frame ? `${briefName(frame.function, PANE_ROOM)} ${fileAndLine(frame)}` : "unknown";
+/** What tells each stack from those above it: the first of the user's frames that differs. */
+function originsOf({ heaviest }: RowStacks, own?: string | null): string[] {
+  const paths = heaviest.map(({ frames }) => {
+    const others = frames.filter((frame) => frame.function !== own);
+    const users = others.filter(({ is_users }) => is_users);
+    const telling = [users, others, frames].find(({ length }) => length > 0) ?? [];
+    return telling.map((frame) => `${briefName(frame.function, PANE_ROOM)} ${fileAndLine(frame)}`);
+  });
+  return paths.map((path, index) => {
+    const depthFrom = (other: string[]): number => path.findIndex((step, at) => step !== other[at]);
+    const depth = Math.max(0, ...paths.slice(0, index).map(depthFrom));
+    return `${depth > 0 ? "… ← " : ""}${path[depth] ?? "unknown"}`;
+  });
 }
 
 /** Its frames are rendered only while it is open, since there may be hundreds. */
 function FoldedStack(props: {
   stack: RowStacks["heaviest"][number];
-  own?: string | null;
+  origin?: string;
   beginsOpen: boolean;
 }): JSX.Element {
   const { time_s, share, frames, wait } = props.stack;
@@ -51,7 +59,7 @@ function FoldedStack(props: {
   return (
     <details open={isOpen}>
       <summary style={{ backgroundSize: `${100 * share}% 100%` }} onClick={flip}>
-        <span class="clip mono">{originOf(frames, props.own)}</span>
+        <span class="clip mono">{props.origin}</span>
         <span>{formatSeconds(time_s)}</span>
         <span class="muted">{formatShare(share)}</span>
       </summary>
@@ -69,6 +77,7 @@ function Stacks(props: {
 }): JSX.Element | null {
   const { count, heaviest } = props.stacks;
   if (count === 0) return null;
+  const origins = originsOf(props.stacks, props.own);
   return (
     <section aria-label={props.title}>
       <h3>
@@ -76,7 +85,11 @@ function Stacks(props: {
         {counted(count, "stack")}
       </h3>
       {heaviest.map((stack, index) => (
-        <FoldedStack stack={stack} own={props.own} beginsOpen={props.isFirst && index === 0} />
+        <FoldedStack
+          stack={stack}
+          origin={origins[index]}
+          beginsOpen={props.isFirst && index === 0}
+        />
       ))}
     </section>
   );

@@ -20,15 +20,20 @@ export function Overview(): JSX.Element {
   const whole = { from: 0, to: recording.end_ns };
   const brush = useBrush(whole);
   const url = address("timeline", { filter: filterArguments(route, laneKeys(recording)).filter });
-  const { picture } = usePicture(
-    width > 0
-      ? { url, ...whole, width, firstLane: 0, laneCount: 0, utilisationHeight: HEIGHT }
-      : null,
-  );
+  // Not as wide as the strip, which gives way to each new condition.
+  const { picture } = usePicture({
+    url,
+    ...whole,
+    width: Math.min(screen.width, whole.to),
+    firstLane: 0,
+    laneCount: 0,
+    utilisationHeight: HEIGHT,
+  });
   useLayoutEffect(() => {
     const context = clearedContext(canvas.current, width, HEIGHT);
-    if (picture)
-      context?.drawImage(picture.bitmap, 0, 0, picture.order.width, HEIGHT, 0, 0, width, HEIGHT);
+    if (!picture || !context) return;
+    context.imageSmoothingEnabled = true;
+    context.drawImage(picture.bitmap, 0, 0, picture.order.width, HEIGHT, 0, 0, width, HEIGHT);
   }, [picture, width]);
   const zoomed = route.page === "timeline" && parseRange(route.params.get("window"), whole.to);
   return (
