@@ -15,6 +15,7 @@ from support import HANG_TIMEOUT_S, WEFT, check_no_sanitizer_report, parse_json,
 
 LOOPBACK = "127.0.0.1"
 ADDRESS = re.compile(r"http://127\.0\.0\.1:(\d+)/([0-9a-f]{32})/\n")
+DEFINITION = re.compile(r' \([^() ]+:\d+\)(?=")')
 # The most that the server gives at once.
 WINDOW_ROWS = 512
 WINDOW_COLUMNS = 128
@@ -64,7 +65,8 @@ class Viewer:
         return reply.body
 
     def json(self, route, **arguments):
-        return parse_json(self.body(route, **arguments).decode())
+        """With functions named as in a report, which does not tell namesakes apart."""
+        return parse_json(DEFINITION.sub("", self.body(route, **arguments).decode()))
 
     def csv(self, **arguments):
         text = self.body("grid/csv", **arguments).decode()

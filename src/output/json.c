@@ -58,8 +58,11 @@ json_t *output_json_cell(const struct result_table *table, const struct cell *ce
         return json_real(cell->share);
     if (cell->type == CELL_TABLE)
         return table_value(cell->table);
+    g_autofree char *label = cell->type == CELL_FUNCTION && table->has_distinct_labels
+                                 ? code_distinct_label(cell->function)
+                                 : NULL;
     if (cell_text(cell))
-        return output_json_text(cell_text(cell));
+        return output_json_text(label ?: cell_text(cell));
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     table_stack_names(table, cell, names);
     return output_json_texts(names);

@@ -103,8 +103,10 @@ struct search {
 static bool is_candidate(const struct search *search, const struct frame *frame)
 {
     const struct filter *filter = search->run->filter;
+    const char *module = search->run->request->focus_module;
     if (search->namer)
-        return filter_names_function(search->namer, frame);
+        return filter_names_function(search->namer, frame) &&
+               (!module || strcmp(module, frame->function->module->name) == 0);
     return frame->function->origin != ORIGIN_NONE && filter_matches_frame(filter, frame) &&
            (!search->is_suitable || search->is_suitable(search->run, frame));
 }

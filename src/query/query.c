@@ -105,7 +105,7 @@ static void add_warnings(struct result_table *table, const struct request *reque
                        profile->ends_in_gap ? "More than " : "", profile->lost_event_count);
     }
     if (request->from_ns > 0 && request->from_ns >= profile->recorded_to_ns)
-        table_add_note(table, "The recording ends at %.3f s, before the range of --time.", end_s);
+        table_add_note(table, "The recording ends at %.3f s, before the chosen time.", end_s);
 }
 
 /* `run` lacks its table and account, and may lack its filter. */
@@ -158,11 +158,32 @@ void study_deinit(struct study *study)
     g_clear_error(&study->lack);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): tables are nested three deep at most
+static struct result_table *make_labels_distinct(struct result_table *table)
+{
+    if (!table)
+        return NULL;
+    table->has_distinct_labels = true;
+    for (uint32_t i = 0; i < table->inner_tables->len; i++)
+        make_labels_distinct(table->inner_tables->pdata[i]);
+    make_labels_distinct(table->hotspots);
+    make_labels_distinct(table->waits);
+    return table;
+}
+
+struct result_table *study_notes(const struct study *study, const struct request *request)
+{
+    struct result_table *table = create_table(request, study->profile);
+    add_warnings(table, request, study->profile);
+    filter_destroy(filter_create(study->profile, request->conditions, table));
+    return table;
+}
+
 struct result_table *study_answer(const struct study *study, const struct request *request,
                                   const struct filter *filter, GError **error)
 {
-    return answer((struct run){request, study->profile, filter, .is_for_viewer = true}, study,
-                  error);
+    struct run run = {request, study->profile, filter, .is_for_viewer = true};
+    return make_labels_distinct(answer(run, study, error));
 }
 
 void view_add_usage(const struct run *run, uint32_t row, const struct usage *usage)

@@ -21,6 +21,9 @@ struct study {
 void study_init(struct study *study, const struct profile *profile);
 void study_deinit(struct study *study);
 
+/* A table without rows, whose notes are those that any view would have. */
+struct result_table *study_notes(const struct study *study, const struct request *request);
+
 /* `filter`, unless it is NULL, takes the place of the request's conditions. */
 struct result_table *study_answer(const struct study *study, const struct request *request,
                                   const struct filter *filter, GError **error);

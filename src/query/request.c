@@ -78,7 +78,7 @@ static bool parse_keys(struct request *request, const char *list, GError **error
         if (!key_set_has(&request->keys, key))
             request->keys.items[request->keys.count++] = key;
     }
-    return true;
+    return !view->check_keys || view->check_keys(&request->keys, error);
 }
 
 static bool parse_filters(struct request *request, const char *const *filters, GError **error)
@@ -206,6 +206,7 @@ bool request_init(struct request *request, const struct request_words *words, GE
         .conditions = g_array_new(false, false, sizeof(struct condition)),
         .to_ns = UINT64_MAX,
         .focus = g_strdup(words->focus),
+        .focus_module = g_strdup(words->focus_module),
     };
     g_array_set_clear_func(request->conditions, clear_condition);
     if (parse_view(request, words->view, error) && parse_keys(request, words->by, error) &&
@@ -223,6 +224,7 @@ void request_deinit(struct request *request)
     g_clear_pointer(&request->conditions, g_array_unref);
     g_clear_pointer(&request->source_maps, g_strfreev);
     g_clear_pointer(&request->focus, g_free);
+    g_clear_pointer(&request->focus_module, g_free);
 }
 
 struct column_set request_columns(const struct request *request)

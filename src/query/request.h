@@ -18,6 +18,7 @@ struct request_words {
     const char *cpus;
     const char *const *source_maps;
     const char *focus;
+    const char *focus_module;
 };
 
 struct request {
@@ -34,6 +35,7 @@ struct request {
     char **source_maps; /* each OLD=NEW; may be NULL */
     /* For the views of one function: a pattern that chooses it without filtering. May be NULL. */
     char *focus;
+    char *focus_module; /* that has the function; may be NULL */
 };
 
 /* On failure there is nothing to release. */

@@ -70,6 +70,7 @@ struct result_table {
     bool has_chosen_columns; /* by the user; otherwise text leaves out those that say nothing */
     const enum column *spare_columns; /* that text leaves out, in this order, when it is too wide */
     enum column sort_column;
+    bool has_distinct_labels; /* so that each function in JSON is a pattern for it alone */
 
     GArray *order;    /* row numbers, sorted */
     uint32_t limit;   /* how many of those to show */

@@ -109,8 +109,9 @@ static void add_function(const struct run *run, const struct section *section)
     if (begin == 0) {
         table_add_note(run->table,
                        "%s has no line information. Build it with -g or install its debug "
-                       "package, and record again; the asm view needs neither.",
-                       section->function->label);
+                       "package, and record again%s.",
+                       section->function->label,
+                       run->is_for_viewer ? "" : "; the asm view needs neither");
     } else if (begin < costs->len && all[begin].cost.total_ns) {
         /* Compilers give no line to code that they merged from several. */
         add_line(run, table_row(run->table, run->table->rows->len - 1)->section, &all[begin], NULL);

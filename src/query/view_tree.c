@@ -114,12 +114,16 @@ static void add_up(const struct run *run, uint64_t whole_ns)
     table_sort(table, COLUMN_WAIT); /* the order among equal totals */
 }
 
-static bool fill_tree(const struct run *run, GError **error)
+static bool check_keys(const struct key_set *keys, GError **error)
+{
+    return key_set_within(keys, DOMAIN_CODE).count <= 1 ||
+           error_set_usage(error, "a tree is by just one of function, line, file and module");
+}
+
+static bool fill_tree(const struct run *run, GError **error G_GNUC_UNUSED)
 {
     const struct profile *profile = run->profile;
     struct key_set code_keys = key_set_within(&run->request->keys, DOMAIN_CODE);
-    if (code_keys.count > 1)
-        return error_set_usage(error, "a tree is by just one of function, line, file and module");
     g_autoptr(GArray) identities = g_array_new(false, false, sizeof(uint64_t));
     g_autoptr(GArray) pending = g_array_new(false, false, sizeof(uint32_t));
     struct tree tree = {
@@ -169,5 +173,6 @@ const struct view tree_view = {
     .name_column = COLUMN_STACK,
     .sort = COLUMN_TOTAL,
     .text_limit = 50,
+    .check_keys = check_keys,
     .fill = fill_tree,
 };

@@ -42,7 +42,6 @@ static void count_wake(void *context, uint32_t index, uint32_t waker_id, uint64_
     uint32_t row = pair_map_number(&census->rows, pair, wait->object->id) - 1;
     if (row == table->rows->len) {
         table_add_row(table);
-        table_row(table, row)->subject = woken;
         name_waker(census, row, wait, &waker);
         table_set_text(table, row, COLUMN_TO_THREAD,
                        table_own(table, key_label(census->key, &woken)));
@@ -53,12 +52,15 @@ static void count_wake(void *context, uint32_t index, uint32_t waker_id, uint64_
     table_add_number(table, row, COLUMN_WAIT, wait_ns);
 }
 
+static bool check_keys(const struct key_set *keys, GError **error)
+{
+    return (keys->count == 1 && !key_set_has_place(keys)) ||
+           error_set_usage(error, "wakes are grouped by one of thread, pool and process");
+}
+
 static bool fill_wakes(const struct run *run, GError **error)
 {
     const struct profile *profile = run->profile;
-    const struct key_set *keys = &run->request->keys;
-    if (keys->count != 1 || key_set_has_place(keys))
-        return error_set_usage(error, "wakes are grouped by one of thread, pool and process");
     if (!profile_measures(profile, MEASURE_WAKES))
         table_add_note(run->table, "Wakes were not measured in this recording.");
 
@@ -68,7 +70,7 @@ static bool fill_wakes(const struct run *run, GError **error)
         keeps[i] = wait->flags & (WAIT_BY_THREAD | EVENT_BY_INTERRUPT | EVENT_BY_OUTSIDER) &&
                    filter_keeps_wait(run->filter, wait);
     }
-    struct census census = {run, keys->items[0], keeps};
+    struct census census = {run, run->request->keys.items[0], keeps};
     bool is_read = wait_list_visit(profile, count_wake, &census, error);
     pair_map_deinit(&census.pairs);
     pair_map_deinit(&census.rows);
@@ -92,5 +94,6 @@ const struct view wakes_view = {
     .name_column = COLUMN_FROM_THREAD,
     .sort = COLUMN_COUNT,
     .text_limit = 25,
+    .check_keys = check_keys,
     .fill = fill_wakes,
 };

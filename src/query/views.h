@@ -45,6 +45,8 @@ struct view {
     enum column text_sort;            /* where text has another */
     uint32_t text_limit;              /* rows that text shows unless told otherwise */
 
+    /* Refuses keys of its domains that it cannot take, alone or together. May be NULL. */
+    bool (*check_keys)(const struct key_set *keys, GError **error);
     bool (*fill)(const struct run *run, GError **error);
 };
 

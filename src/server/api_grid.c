@@ -42,7 +42,7 @@ static struct cached *find_sheet(struct library *library, struct cache *cache,
     if (!study)
         return NULL;
     g_autofree char *key =
-        library_key("sheet", study, ask, NAMES("view", "by", "filter", "focus", "cpus"));
+        library_key("sheet", study, ask, NAMES("view", "by", "filter", "focus", "module", "cpus"));
     return cache_get(cache, key, make_sheet, &(struct sheet_order){study, &request}, error);
 }
 
@@ -180,7 +180,11 @@ static json_t *filters_value(const struct sheet *sheet, uint32_t row)
 {
     json_t *filters = json_array();
     struct key_set keys = row_keys(&sheet->request, sheet->table, row);
-    for (uint32_t i = 0; i < keys.count; i++) {
+    /* A pool's name may recur in other processes. */
+    if (key_set_has(&keys, KEY_POOL) && !key_set_has(&keys, KEY_PROCESS) &&
+        sheet->study->profile->process_count > 1)
+        keys.items[keys.count++] = KEY_PROCESS;
+    for (uint32_t i = 0; i < keys.count && !sheet->table->focus; i++) {
         g_autofree char *pattern =
             key_pattern(keys.items[i], &table_row(sheet->table, row)->subject);
         if (pattern)

@@ -15,17 +15,40 @@ static json_t *key_list(unsigned domains)
     return array;
 }
 
+static bool can_group(const struct view *view, struct key_set keys)
+{
+    return key_set_within(&keys, view->group_domains).count == keys.count &&
+           (!view->check_keys || view->check_keys(&keys, NULL));
+}
+
+/* For each key that the view groups by, those that go with it. */
+static json_t *grouping_object(const struct view *view)
+{
+    json_t *object = json_object();
+    for (enum key key = 0; key < KEY_LIMIT; key++) {
+        if (!can_group(view, (struct key_set){{key}, 1}))
+            continue;
+        json_t *partners = json_array();
+        for (enum key other = 0; other < KEY_LIMIT; other++) {
+            if (other != key && can_group(view, (struct key_set){{key, other}, 2}))
+                json_array_append_new(partners, json_string(key_infos[other].name));
+        }
+        json_object_set_new(object, key_infos[key].name, partners);
+    }
+    return object;
+}
+
 static json_t *view_list(void)
 {
     json_t *array = json_array();
     for (const struct view *const *next = views; *next; next++) {
         const struct view *view = *next;
-        json_array_append_new(array, json_pack("{ss ss ss ss? so so sb}", "name", view->name,
-                                               "title", view->title ?: view->name, "help",
-                                               view->help, "default_by", view->default_keys,
-                                               "group_keys", key_list(view->group_domains),
-                                               "filter_keys", key_list(view->filter_domains),
-                                               "has_focus", (view->needs & NEEDS_FOCUS) != 0));
+        json_array_append_new(array,
+                              json_pack("{ss ss ss ss? so so sb}", "name", view->name, "title",
+                                        view->title ?: view->name, "help", view->help, "default_by",
+                                        view->default_keys, "group_keys", grouping_object(view),
+                                        "filter_keys", key_list(view->filter_domains), "has_focus",
+                                        (view->needs & NEEDS_FOCUS) != 0));
     }
     return array;
 }
@@ -82,6 +105,17 @@ bool api_recording(struct library *library, const struct ask *ask G_GNUC_UNUSED,
                                        column_object(), "states", span_kind_list()));
 }
 
+bool api_notes(struct library *library, const struct ask *ask, struct reply *reply, GError **error)
+{
+    CLEANUP(request_deinit) struct request request = {0};
+    if (!library_request(library, ask, threads_view.name, &request, error))
+        return false;
+    struct result_table *table = study_notes(library->whole->value, &request);
+    reply_json(reply, output_json_texts(table->notes));
+    table_destroy(table);
+    return true;
+}
+
 struct report_order {
     struct cached *study;
     const struct request *request;
@@ -113,7 +147,7 @@ bool api_report(struct library *library, const struct ask *ask, struct reply *re
     if (!study)
         return false;
     g_autofree char *key =
-        library_key("report", study, ask, NAMES("view", "by", "filter", "focus", "cpus"));
+        library_key("report", study, ask, NAMES("view", "by", "filter", "focus", "module", "cpus"));
     /* A source file may change at any time, and then the report must say so. */
     struct cache unkept = {0};
     g_autoptr(cached_t) report =

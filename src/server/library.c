@@ -120,6 +120,7 @@ bool library_request(const struct library *library, const struct ask *ask, const
         .time = ask_text(ask, "time"),
         .cpus = ask_text(ask, "cpus"),
         .focus = ask_text(ask, "focus"),
+        .focus_module = ask_text(ask, "module"),
         /* Never from the browser, which could then read any file. */
         .source_maps = (const char *const *)library->source_maps,
     };

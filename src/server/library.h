@@ -29,8 +29,8 @@ void library_close(struct library *library);
 /* Reads, in the background, the recording in the ways that the user is likely to want next. */
 void library_warm_up(struct library *library);
 
-/* The request that the arguments view, by, filter, time and focus make. `view` overrides the first
- * unless it is NULL. */
+/* The request that the arguments view, by, filter, time, cpus, focus and module make. `view`
+ * overrides the first unless it is NULL. */
 bool library_request(const struct library *library, const struct ask *ask, const char *view,
                      struct request *request, GError **error);
 /* A struct study that can answer `request`. */

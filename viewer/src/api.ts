@@ -26,7 +26,8 @@ export interface ViewInfo {
   title: string;
   help: string;
   default_by: string | null;
-  group_keys: string[];
+  /** Each with those that go with it. */
+  group_keys: Record<string, string[]>;
   filter_keys: string[];
   has_focus: boolean;
 }
@@ -57,6 +58,7 @@ export interface Report<T> {
 
 export interface Place {
   function: string | null;
+  module?: string | null;
   file?: string | null;
   line?: number | null;
 }
@@ -90,10 +92,12 @@ export function address(path: string, args: Arguments = {}): string {
   return `api/${path}?${encode(args)}`;
 }
 
+export const NO_ANSWER = "the server does not answer; is `weft view` still running?";
+
 /** Rejects with a message for the user. */
 export async function request(url: string, signal?: AbortSignal): Promise<Response> {
   const response = await fetch(url, { signal }).catch((cause: unknown) => {
-    throw new Error("the server does not answer; is `weft view` still running?", { cause });
+    throw new Error(NO_ANSWER, { cause });
   });
   if (!response.ok) throw new Error(await response.text());
   return response;

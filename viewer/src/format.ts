@@ -40,8 +40,9 @@ export function formatShare(share: number): string {
   return `${Math.min(share * 100, 99.9).toFixed(1)}%`;
 }
 
+/** A message may begin with a name, whose case matters. */
 export function sentenceOf(message: string): string {
-  return capitalise(message).replace(/[^.?]$/, "$&.");
+  return message.replace(/^(the|there|this|no|a|lost) /, capitalise).replace(/[^.?]$/, "$&.");
 }
 
 export function baseName(path: string): string {

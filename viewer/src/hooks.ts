@@ -79,14 +79,17 @@ export function useViewport<T extends HTMLElement = HTMLDivElement>(): [RefObjec
   return [ref, viewport];
 }
 
-/** Takes keys that are pressed outside any text field. */
+/** Takes the keys that the element with the focus has no use for. */
 export function useShortcuts(actions: Record<string, () => void>): void {
   const latest = useRef(actions);
   latest.current = actions;
   useEffect(() => {
     const onKey = (event: KeyboardEvent): void => {
-      const isTyped = event.target instanceof Element && event.target.matches("input, select");
-      if (!isTyped && !event.defaultPrevented) act(event, latest.current);
+      const takers = ["input"];
+      if (!/^\d$/.test(event.key)) takers.push("select");
+      if (event.key === "Enter") takers.push("a", "button", "summary");
+      const isTaken = event.target instanceof Element && event.target.matches(takers.join());
+      if (!isTaken && !event.defaultPrevented) act(event, latest.current);
     };
     addEventListener("keydown", onKey);
     return () => removeEventListener("keydown", onKey);

@@ -9,6 +9,10 @@ export interface Route {
 }
 
 const SHARED = ["filter", "time"];
+/** These choose among what the filter keeps, and mean nothing under another. */
+const SELECTIONS = ["row", "toggled", "window", "focus", "module", "file", "line"];
+/** Rows are numbered within what is shown. */
+export const NO_ROWS = { row: null, toggled: null };
 /** Browsers refuse a change of the address for every frame of a drag. */
 const SETTLE_MS = 200;
 
@@ -55,6 +59,9 @@ function arrive(next: Route): void {
     page,
     argumentsOf(params, (name) => !SHARED.includes(name)),
   );
+  if (SHARED.some((name) => params.getAll(name).join() !== next.params.getAll(name).join())) {
+    for (const visit of lastVisits.values()) for (const name of SELECTIONS) delete visit[name];
+  }
   route.set(next);
 }
 

@@ -26,6 +26,7 @@ const crowd = recorded(() => [
   compile("tests/workloads/crowd.c"),
   compile("tests/workloads/plugin.c", "-shared", "-fPIC"),
 ]);
+const namesakes = recorded(() => [compile("tests/workloads/namesakes.cpp")]);
 const oddNames = recorded(() => [compile("tests/workloads/odd_names.c", "-g0"), MARKUP]);
 
 /** The example contends only while it has two CPUs. */
@@ -141,7 +142,10 @@ journey("a flame graph searches, zooms and inverts", phases, async ({ page, visi
   await page.getByRole("searchbox").fill("early");
   await hasText(page.getByText("Matches"), /, (5[5-9]|6\d|7[0-5])\.\d%$/);
   await page.keyboard.press("Enter");
-  while ((await box.innerText()) !== "early") await page.keyboard.press("ArrowDown");
+  while ((await box.innerText()) !== "early") {
+    await page.keyboard.press("ArrowDown");
+    await rest(page);
+  }
   await page.keyboard.press("Enter");
   await hasText(page.getByText("Matches"), /100%$/);
   await page.keyboard.press("ArrowDown");
@@ -153,6 +157,25 @@ journey("a flame graph searches, zooms and inverts", phases, async ({ page, visi
   await rest(page);
   await page.keyboard.press("ArrowDown");
   await hasText(box, /sleep/);
+});
+
+journey("each overload leads to its own source", namesakes, async ({ page, visit }) => {
+  await visit("grid?view=tree&search=work");
+  await page
+    .getByRole("rowheader", { name: /^work \(namesakes/ })
+    .last()
+    .click();
+  await page.keyboard.press("Enter");
+  await hasText(chosenLines(page, "Source"), /the shorter/);
+  await page.keyboard.press("ArrowUp");
+  await hasText(chosenLines(page, "Source"), /{\s*$/);
+
+  await page.getByRole("link", { name: "Callers and callees" }).press("Enter");
+  await hasTexts(rowName(page, 0), ["main"]);
+  const [, total] = /total: (.*?),/.exec(
+    await page.locator("#row-0").getAttribute("aria-description"),
+  );
+  await hasText(page.getByRole("region", { name: "CPU time" }), new RegExp(`${total}\\s+100%`));
 });
 
 journey("names stay text on every page", oddNames, async ({ page, visit }) => {

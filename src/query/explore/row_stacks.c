@@ -34,8 +34,6 @@ struct key_set row_keys(const struct request *request, const struct result_table
     } else if (subject->frame && !subject->wait && !key_set_within(&keys, DOMAIN_CODE).count &&
                request->view->name_column) {
         keys.items[keys.count++] = KEY_FUNCTION;
-    } else if (subject->wait && request->view->shows_keys_itself) {
-        keys.items[keys.count++] = KEY_OBJECT;
     }
     return keys;
 }
@@ -76,13 +74,26 @@ static bool follows_path(const struct search *search, uint32_t depth)
     return depth == search->frames->len;
 }
 
+/* The row of a caller or a callee has only the calls between it and its section's function. */
+static bool is_next_to_focus(const struct search *search, uint32_t depth)
+{
+    const char *relation = cell_text(table_cell(search->table, search->row, COLUMN_RELATION));
+    if (!relation)
+        return true;
+    uint32_t next = strcmp(relation, "caller") == 0 ? depth - 1 : depth + 1;
+    return next < search->frames->len &&
+           ((const struct frame *)search->frames->pdata[next])->function ==
+               table_row(search->table, search->row)->section->function;
+}
+
 /* Finds the innermost frame that is the row's code. Stacks that agree from there are one. */
 static bool cut_at_row(struct search *search, struct row_stack *found, uint64_t *identity)
 {
     stack_expand(&search->profile->code, found->stack, found->kernel_stack, search->frames);
     uint32_t depth = 0;
     while (search->code_keys.count && !search->is_of_waits &&
-           !(frame_is_of_row(search, depth, search->row) && follows_path(search, depth))) {
+           !(frame_is_of_row(search, depth, search->row) && follows_path(search, depth) &&
+             is_next_to_focus(search, depth))) {
         if (++depth >= search->frames->len)
             return false;
     }

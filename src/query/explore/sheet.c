@@ -24,8 +24,9 @@ static struct column_set order_columns(const struct request *request,
     struct column_set order = {{find_name_column(request, table)}, 1};
     for (uint32_t i = 0; !request->view->shows_keys_itself && i < request->keys.count; i++) {
         enum key key = request->keys.items[i];
-        column_set_add(&order, key == KEY_LINE ? key_infos[key].text_columns
-                                               : COLUMN_LIST(key_infos[key].name_column));
+        column_set_add(&order, key == KEY_LINE || key == KEY_POOL
+                                   ? key_infos[key].text_columns
+                                   : COLUMN_LIST(key_infos[key].name_column));
     }
     column_set_add(&order, request->view->shows_keys_itself ? request->view->text_details : NULL);
     for (uint32_t i = 0; i < table->text_columns.count; i++)

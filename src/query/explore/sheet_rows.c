@@ -29,15 +29,22 @@ static int compare_entries(const void *first_pointer, const void *second_pointer
     return swaps ? -order : order;
 }
 
+static bool cell_has_text(const struct cell *cell, const char *search)
+{
+    const char *distinction = cell->type == CELL_FUNCTION ? cell->function->distinction : NULL;
+    g_autofree char *label = distinction ? code_distinct_label(cell->function) : NULL;
+    return cell_text(cell) && strcasestr(label ?: cell_text(cell), search);
+}
+
 static bool has_text(const struct result_table *table, uint32_t row, const char *search)
 {
-    const char *label = cell_text(&table_row(table, row)->label);
-    for (uint32_t i = 0; !label && i < table->columns.count; i++) {
-        const char *text = cell_text(table_cell(table, row, table->columns.items[i]));
-        if (text && strcasestr(text, search))
+    if (table_row(table, row)->label.type != CELL_NULL)
+        return cell_has_text(&table_row(table, row)->label, search);
+    for (uint32_t i = 0; i < table->columns.count; i++) {
+        if (cell_has_text(table_cell(table, row, table->columns.items[i]), search))
             return true;
     }
-    return label && strcasestr(label, search);
+    return false;
 }
 
 /* The rows that have the text, and in a tree those above them. A parent precedes its children. */

@@ -5,7 +5,7 @@ import { filterArguments, filterKeys } from "../filter";
 import { formatNs, formatShare } from "../format";
 import { reveal, useAnswer, useRecording, useShortcuts, useViewport } from "../hooks";
 import { Search, Segments, Select, Switch } from "../parts/controls";
-import { Empty, Failure } from "../parts/messages";
+import { Empty, Failure, FilterNotes } from "../parts/messages";
 import { callersLink, sourceLink } from "../parts/stack";
 import { Tooltip } from "../parts/tooltip";
 import { adjust, change, go, linkHere, useRoute } from "../route";
@@ -150,10 +150,11 @@ export function FlamePage(): JSX.Element {
     params.get("by") ?? "function",
     params.get("split") ?? "",
   ];
+  const keys = filterKeys(useRecording(), "tree");
   const search = params.get("search");
   const { data: cut, error } = useAnswer<Cut>(
     address("flame", {
-      ...filterArguments(route, filterKeys(useRecording(), "tree")),
+      ...filterArguments(route, keys),
       by: splitKey ? `${splitKey},${boxKey}` : boxKey,
       weight,
       search,
@@ -165,7 +166,7 @@ export function FlamePage(): JSX.Element {
   useLayoutEffect(() => {
     const cause = params.get("cause");
     const label = cut?.labels.find(({ sort, text }) => sort === "cause" && text === cause);
-    if (label) adjust({ cause: null, zoom: label.id.toString(36) });
+    if (cut && cause) adjust({ cause: null, zoom: label?.id.toString(36) });
   }, [cut]);
   return (
     <>
@@ -201,6 +202,7 @@ export function FlamePage(): JSX.Element {
         )}
         <Search label="Search" />
       </div>
+      {!error && <FilterNotes keys={keys} />}
       <div class="stacked">
         {error && <Failure message={error} />}
         {cut?.whole_ns === 0 && <Empty title="There is no such time here" />}

@@ -1,7 +1,7 @@
 // A grid whose cost depends on the window, and not on the data.
 import type { JSX } from "preact";
 import { type MutableRef, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { act, clamp, drag, useRecording, useViewport } from "../hooks";
+import { clamp, drag, useRecording, useShortcuts, useViewport } from "../hooks";
 import { Failure } from "../parts/messages";
 import { useStore } from "../store";
 import { isDark } from "../theme";
@@ -140,7 +140,7 @@ export function Grid(props: GridProps): JSX.Element {
     else scroller.current?.scrollBy(direction * ARROW_STEP, 0);
   };
   const page = Math.floor(bodyHeight / ROW_HEIGHT) - 1;
-  const actions = {
+  useShortcuts({
     ArrowDown: move(1),
     ArrowUp: move(-1),
     PageDown: move(page),
@@ -150,7 +150,7 @@ export function Grid(props: GridProps): JSX.Element {
     ArrowLeft: sideways(-1),
     ArrowRight: sideways(1),
     Enter: props.onOpen,
-  };
+  });
   const onClick = ({ target }: MouseEvent): void => {
     if (!(target instanceof Element)) return;
     const position = Number(target.closest(".row")?.ariaRowIndex) - 2;
@@ -177,7 +177,6 @@ export function Grid(props: GridProps): JSX.Element {
         aria-colcount={source.columnCount}
         aria-activedescendant={`row-${selected}`}
         tabIndex={0}
-        onKeyDown={(event) => event.target === event.currentTarget && act(event, actions)}
       >
         <div style={{ width, height, minWidth: "100%", minHeight: "100%" }}>
           <div

@@ -3,7 +3,7 @@ import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { address, type Arguments, encode, type Place, requestJson, type ViewInfo } from "../api";
 import { filterArguments } from "../filter";
 import { capitalise, counted } from "../format";
-import { useAnswer, useLoaded, useRecording, useShortcuts } from "../hooks";
+import { type Answer, useAnswer, useLoaded, useRecording, useShortcuts } from "../hooks";
 import { Search, Segments, Select, Switch } from "../parts/controls";
 import { Empty, Failure, Notes } from "../parts/messages";
 import { Focus } from "../parts/picker";
@@ -15,6 +15,7 @@ import {
   go,
   link,
   listOf,
+  NO_ROWS,
   type Route,
   toggle,
   useRoute,
@@ -28,7 +29,7 @@ import "./grid.css";
 const OTHER_VIEWS = ["summary", "source", "asm"];
 /** These come first; any other view of the engine follows. */
 const FIRST_VIEWS = ["hotspots", "tree", "callers", "waits", "threads"];
-const PARAMETERS = ["by", "focus", "unfold", "sort", "reversed", "search", "toggled"];
+const PARAMETERS = ["by", "focus", "module", "unfold", "sort", "reversed", "search", "toggled"];
 const FIRST_AREA: Area = { firstRow: 0, endRow: 48, firstColumn: 0, endColumn: 16 };
 /** While an arrow key is held, the pane waits. */
 const PANE_DELAY_MS = 80;
@@ -44,14 +45,16 @@ function Grouping({ view }: { view: ViewInfo }): JSX.Element {
       by: keys.toSpliced(index, 1, key).filter(Boolean).join(","),
       sort: null,
       reversed: null,
-      row: null,
-      toggled: null,
+      ...NO_ROWS,
     });
   const choicesAt = (index: number): string[] =>
-    view.group_keys.filter((key) => key === keys[index] || !keys.includes(key));
+    Object.entries(view.group_keys)
+      .filter(([, partners]) => keys.every((other, at) => at === index || partners.includes(other)))
+      .map(([key]) => key);
+  const canGrow = choicesAt(keys.length).length > 0;
   return (
     <>
-      {[...keys, ""].map((key, index) => (
+      {(canGrow ? [...keys, ""] : keys).map((key, index) => (
         <Select
           label={index ? "and" : "Group by"}
           value={key}
@@ -96,7 +99,7 @@ function Toolbar({
           hrefOf={(name) => link("grid", { view: name, wide: noPane })}
         />
         <span class="spacer" />
-        <Search label="Search" also={{ row: null, toggled: null }} />
+        <Search label="Search" also={NO_ROWS} />
         <a
           class="button"
           href={address("grid/csv", args)}
@@ -109,9 +112,9 @@ function Toolbar({
           Wide
         </Switch>
       </div>
-      {view && (view.group_keys.length > 0 || view.has_focus) && (
+      {view && (view.default_by ?? view.has_focus) && (
         <div class="toolbar">
-          {view.group_keys.length > 0 && <Grouping view={view} />}
+          {view.default_by && <Grouping view={view} />}
           {view.has_focus && <Focus name={focus} shortcut="o" />}
         </div>
       )}
@@ -120,7 +123,7 @@ function Toolbar({
 }
 
 /** The details of the row with this id, once it has been selected for a moment. */
-function useDetails(source: GridSource | undefined, id: number | null): RowDetails | undefined {
+function useDetails(source: GridSource | undefined, id: number | null): Answer<RowDetails> {
   const wanted =
     source && id !== null && source.shape.rows > 0
       ? address("grid/row", { ...source.args, id })
@@ -130,16 +133,17 @@ function useDetails(source: GridSource | undefined, id: number | null): RowDetai
     const timer = setTimeout(() => setUrl(wanted), PANE_DELAY_MS);
     return () => clearTimeout(timer);
   }, [wanted]);
-  return useAnswer<RowDetails>(url).data;
+  return useAnswer<RowDetails>(url);
 }
 
-/** The pane may still show an earlier row, so this asks for its own. */
+/** The pane, which tells of any failure, may still show an earlier row, so this asks for its own. */
 async function openRow(
   source: GridSource,
   id: number,
   linkOf: (place: Place) => string,
 ): Promise<void> {
-  const place = placeOf(await requestJson<RowDetails>(address("grid/row", { ...source.args, id })));
+  const url = address("grid/row", { ...source.args, id });
+  const place = placeOf(await requestJson<RowDetails>(url).catch(() => undefined));
   if (place) go(linkOf(place));
 }
 
@@ -211,7 +215,7 @@ export function GridPage(): JSX.Element {
             />
           )}
         </div>
-        {!params.has("wide") && Boolean(shape?.rows) && <RowPane details={details} />}
+        {!params.has("wide") && Boolean(shape?.rows) && <RowPane {...details} />}
       </div>
       <footer class="status">
         {shape && (

@@ -2,11 +2,12 @@
 import type { JSX } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import type { Cell, Frame, Place, Row, Wait } from "../api";
-import { narrowed } from "../filter";
-import { briefName, counted, formatCell, formatSeconds, formatShare } from "../format";
-import { useRecording } from "../hooks";
+import { keyOf, laneKeys, narrowed } from "../filter";
+import { briefName, counted, formatCell, formatSeconds, formatShare, sentenceOf } from "../format";
+import { type Answer, useRecording } from "../hooks";
+import { Sentence } from "../parts/messages";
 import { callersLink, fileAndLine, PANE_ROOM, sourceLink, Stack, Waker } from "../parts/stack";
-import { link, linkHere, useRoute } from "../route";
+import { link, linkHere, NO_ROWS, useRoute } from "../route";
 import { infoOf } from "./layout";
 
 interface RowStacks {
@@ -135,6 +136,8 @@ function Details({ details }: { details: RowDetails }): JSX.Element {
   const route = useRoute();
   const place = placeOf(details);
   const filter = narrowed(route, details.filters);
+  const keys = laneKeys(useRecording());
+  const hasLanes = details.filters.every((condition) => keys.includes(keyOf(condition)));
   // Each arrow key changes the route, and none of this.
   const contents = useMemo(() => <Contents details={details} />, [details]);
   return (
@@ -152,11 +155,11 @@ function Details({ details }: { details: RowDetails }): JSX.Element {
           </>
         )}
         {details.filters.length > 0 && (
-          <a class="button" href={linkHere({ filter, row: null, toggled: null })}>
+          <a class="button" href={linkHere({ filter, ...NO_ROWS })}>
             Filter to this
           </a>
         )}
-        {details.filters.length > 0 && !details.is_wait && (
+        {details.filters.length > 0 && hasLanes && !details.is_wait && (
           <a class="button" href={link("timeline", { filter })}>
             Timeline
           </a>
@@ -167,10 +170,15 @@ function Details({ details }: { details: RowDetails }): JSX.Element {
   );
 }
 
-export function RowPane({ details }: { details?: RowDetails }): JSX.Element {
+export function RowPane({ data: details, error }: Answer<RowDetails>): JSX.Element {
   return (
     <aside class="pane row-pane" aria-label="Selected row">
       {details && <Details details={details} />}
+      {error && (
+        <p role="alert">
+          <Sentence text={sentenceOf(error)} />
+        </p>
+      )}
     </aside>
   );
 }

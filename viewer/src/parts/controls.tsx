@@ -34,13 +34,21 @@ export function Select(props: {
   value: string;
   onChoose: (value: string) => void;
 }): JSX.Element {
+  // After a click, the keys belong to the page again.
+  const wasClicked = useRef(false);
+  const onChange = ({ currentTarget }: JSX.TargetedEvent<HTMLSelectElement>): void => {
+    props.onChoose(currentTarget.value);
+    if (wasClicked.current) currentTarget.blur();
+  };
   return (
     <label>
       {props.label}
       <select
         aria-label={props.label}
         value={props.value}
-        onChange={(event) => props.onChoose(event.currentTarget.value)}
+        onChange={onChange}
+        onPointerDown={() => (wasClicked.current = true)}
+        onKeyDown={() => (wasClicked.current = false)}
       >
         {props.choices.map(({ value, label }) => (
           <option value={value}>{label}</option>

@@ -1,7 +1,10 @@
 // What the engine has to say, and what a page says when it has nothing to show.
 import type { ComponentChildren, JSX } from "preact";
+import { address } from "../api";
+import { filterArguments } from "../filter";
 import { sentenceOf } from "../format";
-import { linkHere, useRoute } from "../route";
+import { useAnswer } from "../hooks";
+import { link, linkHere, useRoute } from "../route";
 import "./parts.css";
 
 /** The engine marks names with backticks. */
@@ -20,6 +23,12 @@ export function Notes({ notes }: { notes: string[] }): JSX.Element | null {
       ))}
     </ul>
   );
+}
+
+/** For a page that is not a view, and so gets no notes with its answer. */
+export function FilterNotes({ keys }: { keys: string[] }): JSX.Element {
+  const { data, error } = useAnswer<string[]>(address("notes", filterArguments(useRoute(), keys)));
+  return <Notes notes={error ? [sentenceOf(error)] : (data ?? [])} />;
 }
 
 function ClearFilter(): JSX.Element | null {
@@ -49,7 +58,7 @@ export function Empty({
 }
 
 export function Failure({ message }: { message: string }): JSX.Element {
-  const { page } = useRoute();
+  const { page, params } = useRoute();
   return (
     <div class="empty failure" role="alert">
       <h2>This cannot be shown</h2>
@@ -58,7 +67,7 @@ export function Failure({ message }: { message: string }): JSX.Element {
       </p>
       <div class="buttons">
         <ClearFilter />
-        <a class="button" href={`#/${page}`}>
+        <a class="button" href={link(page, { view: params.get("view") })}>
           Reset this page
         </a>
       </div>

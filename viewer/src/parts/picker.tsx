@@ -128,7 +128,7 @@ export function Picker(props: {
 export function Focus({ name, shortcut }: { name?: string | null; shortcut: string }): JSX.Element {
   const { params } = useRoute();
   const pick = (typed: string, offer?: Offer): void =>
-    change({ focus: offer?.name ?? typed, row: null, file: null, line: null });
+    change({ focus: offer?.name ?? typed, module: null, row: null, file: null, line: null });
   return (
     <>
       <Picker label="Choose a function" shortcut={shortcut} keys={["function"]} onPick={pick} />

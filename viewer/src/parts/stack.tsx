@@ -7,12 +7,15 @@ import { link } from "../route";
 /** How many characters of a name the pane has room for. */
 export const PANE_ROOM = 30;
 
+/** The kernel's code, and a frame such as [not sampled], can only be shown by its callers. */
 export function sourceLink(place: Place): string {
-  return link("source", { focus: place.function, file: place.file, line: place.line || null });
+  const { function: focus, module, file, line } = place;
+  if (module === "[kernel]" || focus?.startsWith("[")) return callersLink(place);
+  return link("source", { focus, module, file, line: line || null });
 }
 
-export function callersLink(place: Place): string {
-  return link("grid", { view: "callers", focus: place.function });
+export function callersLink({ function: focus, module }: Place): string {
+  return link("grid", { view: "callers", focus, module });
 }
 
 export function fileAndLine({ file, line }: Place): string {

@@ -66,7 +66,7 @@ function Header({ current }: { current: string }): JSX.Element {
   const recording = useRecording();
   return (
     <header>
-      <a class="brand" href="#/summary">
+      <a class="brand" href={link("summary")}>
         <img src="icon.svg" alt="" />
         Weft
       </a>

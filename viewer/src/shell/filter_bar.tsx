@@ -1,16 +1,12 @@
 import type { JSX } from "preact";
 import { keyOf } from "../filter";
-import { useRecording } from "../hooks";
 import { type Offer, Picker } from "../parts/picker";
-import { change, toggle, useRoute } from "../route";
+import { change, NO_ROWS, toggle, useRoute } from "../route";
 import { Overview } from "../timeline/overview";
 
 const OFFERED_KEYS = ["function", "module", "pool", "thread"];
 const HINT =
   "Or type KEY=GLOB, as in thread=worker*, kind=mutex or time=1.5s..3s, and press Enter.";
-
-/** Rows and boxes are numbered within what the filter keeps. */
-const FORGOTTEN = { row: null, toggled: null };
 
 function Chip(props: { condition: string; applies: boolean; onRemove: () => void }): JSX.Element {
   const key = keyOf(props.condition);
@@ -29,7 +25,6 @@ function Chip(props: { condition: string; applies: boolean; onRemove: () => void
 }
 
 export function FilterBar({ keys }: { keys: string[] }): JSX.Element {
-  const recording = useRecording();
   const { params } = useRoute();
   const conditions = params.getAll("filter");
   const time = params.get("time");
@@ -37,13 +32,13 @@ export function FilterBar({ keys }: { keys: string[] }): JSX.Element {
   const add = (typed: string, offer?: Offer): void => {
     const [, name, pattern] = /^(\w+)\s*=\s*(.*)$/s.exec(typed) ?? [];
     const key = name?.toLowerCase() ?? "";
-    if (!offer && key === "time") return change({ ...FORGOTTEN, time: pattern, window: null });
+    if (!offer && key === "time") return change({ ...NO_ROWS, time: pattern, window: null });
     const condition = offer
       ? `${offer.key}=${offer.name}`
-      : key in recording.keys
+      : key && !key.endsWith("operator")
         ? `${key}=${pattern}`
         : `function=*${typed}*`;
-    change({ ...FORGOTTEN, filter: [...new Set([...conditions, condition])] });
+    change({ ...NO_ROWS, filter: [...new Set([...conditions, condition])] });
   };
   return (
     <section class="filter" aria-label="Filter">
@@ -59,14 +54,14 @@ export function FilterBar({ keys }: { keys: string[] }): JSX.Element {
           <Chip
             condition={condition}
             applies={keys.includes(keyOf(condition))}
-            onRemove={() => change({ ...FORGOTTEN, filter: toggle(conditions, condition) })}
+            onRemove={() => change({ ...NO_ROWS, filter: toggle(conditions, condition) })}
           />
         ))}
         {time && (
           <Chip
             condition={`time=${time}`}
             applies
-            onRemove={() => change({ ...FORGOTTEN, time: null })}
+            onRemove={() => change({ ...NO_ROWS, time: null })}
           />
         )}
       </ul>

@@ -6,19 +6,20 @@ const SHORTCUTS: Record<string, [keys: string, action: string][]> = {
   Everywhere: [
     ["1 2 3 4 5", "Go to a page"],
     ["f", "Filter"],
-    ["/", "Search this page"],
     ["t", "Light or dark"],
   ],
   Grid: [
     ["↑ ↓ PgUp PgDn Home End", "Choose a row"],
     ["← →", "Shut or open a branch, or scroll"],
     ["Enter", "Show the source"],
-    ["c", "Show callers and callees"],
+    ["c o", "Show callers and callees, or another function's"],
+    ["/", "Search"],
   ],
   "Flame graph": [
     ["← → ↑ ↓", "Choose a box"],
     ["Enter Esc", "Zoom in and out"],
     ["s c", "Show the source, or callers and callees"],
+    ["/", "Search"],
   ],
   Timeline: [
     ["w s", "Zoom, as Ctrl and the wheel do"],
@@ -28,7 +29,10 @@ const SHORTCUTS: Record<string, [keys: string, action: string][]> = {
     ["j", "Jump to the waker"],
     ["Enter", "Fold or unfold a pool"],
   ],
-  Source: [["↑ ↓", "Choose a line or an instruction"]],
+  Source: [
+    ["↑ ↓", "Choose a line or an instruction"],
+    ["/", "Choose a function"],
+  ],
 };
 
 export function Help(): JSX.Element {

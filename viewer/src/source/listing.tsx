@@ -2,7 +2,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useLayoutEffect } from "preact/hooks";
 import { formatSeconds } from "../format";
-import { act, clamp, range, useRecording, useViewport } from "../hooks";
+import { act, clamp, range, useRecording, useShortcuts, useViewport } from "../hooks";
 
 const LINE_HEIGHT = 20;
 const COSTS = ["self_s", "total_s", "wait_s"] as const;
@@ -26,6 +26,8 @@ export interface ListingProps<T extends Line> {
   isLinked: (line: T) => boolean;
   /** Is kept in sight, and is where the arrow keys start. */
   current?: T;
+  /** While neither has the focus. */
+  takesKeys: boolean;
   onChoose: (line: T) => void;
 }
 
@@ -64,6 +66,7 @@ export function Listing<T extends Line>(props: ListingProps<T>): JSX.Element {
     PageDown: move(page),
     PageUp: move(-page),
   };
+  useShortcuts(props.takesKeys ? actions : {});
   const first = Math.max(Math.floor(top / LINE_HEIGHT) - page, 0);
   const end = Math.min(Math.ceil((top + height) / LINE_HEIGHT) + page, items.length);
   return (

@@ -80,7 +80,8 @@ function renderInstruction(instruction: Instruction): JSX.Element {
 export function SourcePage(): JSX.Element {
   const route = useRoute();
   const { params } = route;
-  const filter = filterArguments(route, filterKeys(useRecording(), "source"));
+  const module = params.get("module");
+  const filter = { ...filterArguments(route, filterKeys(useRecording(), "source")), module };
   const source = useAnswer<Report<SourceLine>>(
     address("report", { ...filter, view: "source", focus: params.get("focus") }),
   );
@@ -90,6 +91,7 @@ export function SourcePage(): JSX.Element {
   const asm = useAnswer<Report<Instruction>>(
     isFocusKnown ? address("report", { ...filter, view: "asm", focus }) : null,
   );
+  const failure = source.error && asm.error;
   const name = source.data?.function ?? asm.data?.function;
   const [lines, instructions] = [source.data?.rows ?? [], asm.data?.rows ?? []];
 
@@ -113,32 +115,40 @@ export function SourcePage(): JSX.Element {
       <div class="toolbar">
         <Focus name={name} shortcut="/" />
         {name && (
-          <a class="button" href={callersLink({ function: name })}>
+          <a class="button" href={callersLink({ function: name, module })}>
             Callers and callees
           </a>
         )}
       </div>
-      <div class="split">
-        {source.error && asm.error && <Failure message={asm.error} />}
-        <Half
-          title="Source"
-          answer={source}
-          sectionOf={(line) =>
-            `${line.file ?? ""}${line.function === lines[0]?.function ? "" : `, ${line.function}`}`
-          }
-          render={renderLine}
-          current={currentOf(lines)}
-          {...{ isLinked, onChoose }}
-        />
-        <Half
-          title="Assembly"
-          answer={asm}
-          sectionOf={(line) => line.function}
-          render={renderInstruction}
-          current={currentOf(instructions)}
-          {...{ isLinked, onChoose }}
-        />
-      </div>
+      {failure && (
+        <div class="split">
+          <Failure message={failure} />
+        </div>
+      )}
+      {!failure && (
+        <div class="split">
+          <Half
+            title="Source"
+            answer={source}
+            sectionOf={(line) =>
+              `${line.file ?? ""}${line.function === lines[0]?.function ? "" : `, ${line.function}`}`
+            }
+            render={renderLine}
+            current={currentOf(lines)}
+            takesKeys
+            {...{ isLinked, onChoose }}
+          />
+          <Half
+            title="Assembly"
+            answer={asm}
+            sectionOf={(line) => line.function}
+            render={renderInstruction}
+            current={currentOf(instructions)}
+            takesKeys={lines.length === 0}
+            {...{ isLinked, onChoose }}
+          />
+        </div>
+      )}
     </>
   );
 }

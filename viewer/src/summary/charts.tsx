@@ -8,7 +8,7 @@ import type { BusyLevel, Cause } from "./report";
 /** A smaller cause is in the bar, but not in its legend. */
 const LISTED_SHARE = 0.005;
 const AXIS_LABELS = 9;
-const LAST_CAUSES = ["no_work", "unknown", "unused"];
+const LAST_CAUSES = ["no_work", "unknown"];
 const CAUSE_NAMES: Record<string, string> = { effective: "useful", no_work: "no work", io: "I/O" };
 
 export function nameOfCause(cause: string): string {
@@ -24,8 +24,13 @@ function linkOf({ cause }: Cause): string {
   return link("flame", cause === "effective" ? {} : { weight: "lost", cause });
 }
 
+/** As in the text summary, CPUs that the program has no threads for are left out. */
 export function CoreTime({ causes }: { causes: Cause[] }): JSX.Element {
-  const shown = causes.filter(({ share }) => share > 0).sort((a, b) => rankOf(a) - rankOf(b));
+  const unused = causes.find(({ cause }) => cause === "unused")?.share ?? 0;
+  const shown = causes
+    .filter(({ cause, share }) => share > 0 && cause !== "unused")
+    .map((cause) => ({ ...cause, share: cause.share / (1 - unused) }))
+    .sort((a, b) => rankOf(a) - rankOf(b));
   return (
     <section class="core-time" aria-label="Core time">
       <div class="bar" aria-hidden>
@@ -52,6 +57,7 @@ export function CoreTime({ causes }: { causes: Cause[] }): JSX.Element {
               </a>
             </li>
           ))}
+        {unused >= LISTED_SHARE && <li>of the CPUs that it has threads for</li>}
       </ul>
     </section>
   );

@@ -50,13 +50,18 @@ function FindingCard({ finding, rank }: { finding: Finding; rank: number }): JSX
           </a>
         )}
         {finding.object !== null && (
-          <a class="button" href={link("grid", { view: "waits" })}>
+          <a
+            class="button"
+            href={link("grid", { view: "waits", search: finding.object.split("[]")[0] })}
+          >
             Waits
           </a>
         )}
-        <a class="button" href={link("flame", { weight: "lost", cause: finding.kind })}>
-          Lost time
-        </a>
+        {finding.kind !== "deadlock" && (
+          <a class="button" href={link("flame", { weight: "lost", cause: finding.kind })}>
+            Lost time
+          </a>
+        )}
         <a class="button" href={link("timeline")}>
           Timeline
         </a>

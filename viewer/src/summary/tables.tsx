@@ -67,7 +67,7 @@ export function Waits({ summary }: { summary: Summary }): JSX.Element {
           </li>
         ))}
       </ol>
-      {Boolean(summary.idle_threads) && (
+      {Boolean(summary.idle_threads) && summary.waits.length > 0 && (
         <p class="muted">
           {counted(summary.idle_threads ?? 0, "idle thread")} waited{" "}
           {formatSeconds(summary.idle_wait_s)} at no cost.

@@ -4,7 +4,7 @@ import { useState } from "preact/hooks";
 import { parseRange, type Range, writeRange } from "../filter";
 import { formatNs } from "../format";
 import { clamp, drag, useRecording } from "../hooks";
-import { change, useRoute } from "../route";
+import { change, NO_ROWS, useRoute } from "../route";
 
 /** The part of a strip that shows `shown`. */
 export function spanStyle(range: Range, shown: Range): JSX.CSSProperties {
@@ -37,7 +37,7 @@ export function useBrush(shown: Range): {
         setDragged(null);
         const range = rangeTo(dx);
         if (hasMoved && range.to - range.from >= 1)
-          change({ time: writeRange(range), window: null, row: null, toggled: null });
+          change({ time: writeRange(range), window: null, ...NO_ROWS });
       },
     );
   };

@@ -14,7 +14,7 @@ import {
   type Viewport,
 } from "../hooks";
 import { Select, Swatch, Switch } from "../parts/controls";
-import { Empty, Failure } from "../parts/messages";
+import { Empty, Failure, FilterNotes } from "../parts/messages";
 import { adjust, change, currentRoute, toggle, useRoute } from "../route";
 import { PINNED_HEIGHT, UTILISATION_HEIGHT } from "./draw";
 import { type Episode, EpisodePane } from "./episode";
@@ -22,7 +22,7 @@ import { LABEL_WIDTH, Labels } from "./labels";
 import { Lanes, type Spot } from "./lanes";
 import { type Lane, LANE_HEIGHT, type Order, type Picture } from "./picture";
 import { usePicture } from "./use_picture";
-import { type TimeWindow, useTimeWindow } from "./window";
+import { SHORTEST_NS, type TimeWindow, useTimeWindow } from "./window";
 import "./timeline.css";
 
 const SORTS = [
@@ -42,7 +42,7 @@ function orderOf(
   viewport: Viewport,
   endNs: number,
 ): Omit<Order, "colours"> | null {
-  if (viewport.width <= 0) return null;
+  if (viewport.width <= 0 || endNs < SHORTEST_NS) return null;
   const pixelNs = shown.length / viewport.width;
   const margin = Math.round(viewport.width * MARGIN_SHARE);
   const before = Math.min(margin, Math.floor(shown.from / pixelNs));
@@ -75,7 +75,7 @@ function Toolbar({ picture, shown }: { picture?: Picture; shown: TimeWindow }): 
         No pools
       </Switch>
       <Switch name="hide_idle" help="Hide the threads that only wait, at no cost">
-        Hide {picture?.idle_threads} idle
+        Hide {picture?.idle_threads || ""} idle
       </Switch>
       <span class="spacer" />
       <span class="muted">{formatNs(shown.length)} in view</span>
@@ -103,7 +103,7 @@ function Status({ picture }: { picture?: Picture }): JSX.Element {
   return (
     <footer class="status">
       {picture && <span>{counted(picture.threads, "thread")}</span>}
-      <span class="clip">{picture?.arrows === null && "Zoom in to see wakes."}</span>
+      <span class="clip">{picture?.arrows === null && "Zoom in for wakes"}</span>
       <span class="spacer" />
       {useRecording().states.map(({ name, help }) => (
         <span title={help}>
@@ -227,9 +227,11 @@ export function TimelinePage(): JSX.Element {
   return (
     <>
       <Toolbar picture={picture} shown={shown} />
+      {!error && <FilterNotes keys={laneKeys(recording)} />}
       <div class="split">
         <div class="stacked">
           {error && <Failure message={error} />}
+          {recording.end_ns < SHORTEST_NS && <Empty title="The recording is too short to draw" />}
           {picture?.threads === 0 && <Empty title="No thread matches the filter" />}
           <div ref={scroller} class="scroller timeline" tabIndex={0}>
             <div

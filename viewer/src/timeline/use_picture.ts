@@ -1,4 +1,5 @@
 import { useLayoutEffect, useMemo, useState } from "preact/hooks";
+import { NO_ANSWER } from "../api";
 import { awaited, useRecording } from "../hooks";
 import { useStore } from "../store";
 import { colour, colourName, isDark } from "../theme";
@@ -47,8 +48,7 @@ class Studio {
   private answer(): Promise<Result> {
     return new Promise((resolve) => {
       this.worker.onmessage = ({ data }: MessageEvent<Result>) => resolve(data);
-      this.worker.onerror = () =>
-        resolve("the server does not answer; is `weft view` still running?");
+      this.worker.onerror = () => resolve(NO_ANSWER); // for its script;
     });
   }
 }

@@ -3,7 +3,7 @@ import { parseRange, type Range, writeRange } from "../filter";
 import { clamp, useRecording } from "../hooks";
 import { adjust, currentRoute, type Route, useRoute } from "../route";
 
-const SHORTEST_NS = 10e3;
+export const SHORTEST_NS = 10e3;
 /** Around the filter's range or a state, as a share of its length. */
 const SURROUNDINGS = 0.05;
 
