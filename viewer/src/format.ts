@@ -53,7 +53,7 @@ export function baseName(path: string): string {
 export function briefName(name: string, room: number): string {
   const STEPS: [RegExp, string][] = [
     [/<[^<>]*>/g, "‹›"],
-    [/^(\w+|\(anonymous namespace\))(‹›)?::/, ""],
+    [/(\w+|\(anonymous namespace\))(‹›)?::/, ""],
   ];
   let brief = name;
   for (const [pattern, replacement] of STEPS) {

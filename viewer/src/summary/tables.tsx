@@ -5,6 +5,7 @@ import { link } from "../route";
 import type { Hotspot, Summary } from "./report";
 
 const NAME_ROOM = 50;
+const OBJECT_ROOM = 42;
 
 export function Hotspots({ rows }: { rows: Hotspot[] }): JSX.Element {
   const hottest = rows[0]?.self_s ?? 0;
@@ -56,7 +57,7 @@ export function Waits({ summary }: { summary: Summary }): JSX.Element {
               href={link("grid", { view: "waits", search: row.object })}
               title={row.object}
             >
-              {row.object}
+              {briefName(row.object, OBJECT_ROOM)}
             </a>
             <span>{formatSeconds(row.lost_s)} lost</span>
             <span class="clip muted">
