@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cli/ctl.h"
 #include "cli/message.h"
 #include "cli/record.h"
 #include "cli/report.h"
@@ -22,6 +23,7 @@ static const struct command {
     {"report", report_main, "show a recording: summary, hotspots, waits, threads, source and more"},
     {"view", view_main,
      "explore a recording in the browser: grid, flame graph, timeline and source"},
+    {"ctl", ctl_main, "pause, resume, mark or stop a recording that is being made"},
 };
 
 static void print_usage(FILE *stream)

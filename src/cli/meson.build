@@ -1,6 +1,6 @@
 weft = executable(
   'weft',
-  ['input.c', 'main.c', 'message.c', 'progress.c', 'record.c', 'report.c', 'view.c'],
+  ['ctl.c', 'input.c', 'main.c', 'message.c', 'progress.c', 'record.c', 'report.c', 'view.c'],
   dependencies: [collect, model, query, output, server],
   install: true,
 )

@@ -22,6 +22,8 @@ struct arguments {
     char *collector;
     char *rate;
     char *duration;
+    char *resume_after;
+    gboolean starts_paused;
     gboolean quiet;
     gboolean use_debuginfod;
 };
@@ -32,6 +34,7 @@ static void arguments_deinit(struct arguments *arguments)
     g_free(arguments->collector);
     g_free(arguments->rate);
     g_free(arguments->duration);
+    g_free(arguments->resume_after);
 }
 
 /* Leaves the command in *argv. Values are taken as file names are, so that no locale alters them.
@@ -46,6 +49,10 @@ static bool parse_arguments(struct arguments *arguments, int argc, char ***argv,
          "Sample at a fixed rate instead of 999 Hz falling to 199 Hz", "HZ"},
         {"duration", 0, 0, G_OPTION_ARG_FILENAME, &arguments->duration,
          "Stop recording after TIME, such as 10s; the program runs on", "TIME"},
+        {"start-paused", 0, 0, G_OPTION_ARG_NONE, &arguments->starts_paused,
+         "Record nothing until `weft ctl resume`", NULL},
+        {"resume-after", 0, 0, G_OPTION_ARG_FILENAME, &arguments->resume_after,
+         "Start paused, and resume after TIME", "TIME"},
         {"collector", 0, 0, G_OPTION_ARG_FILENAME, &arguments->collector, "auto or kernel", "NAME"},
         {"debuginfod", 0, 0, G_OPTION_ARG_NONE, &arguments->use_debuginfod,
          "Download missing debug information from $DEBUGINFOD_URLS", NULL},
@@ -93,8 +100,17 @@ static bool read_options(const struct arguments *arguments, struct session_optio
     options->use_debuginfod = arguments->use_debuginfod;
     if ((arguments->collector && !check_collector(arguments->collector, error)) ||
         (arguments->rate && !parse_rate(arguments->rate, &options->rate_hz, error)) ||
-        (arguments->duration && !duration_parse(arguments->duration, &options->duration_ns, error)))
+        (arguments->duration &&
+         !duration_parse(arguments->duration, &options->duration_ns, error)) ||
+        (arguments->resume_after &&
+         !duration_parse(arguments->resume_after, &options->resume_after_ns, error)))
         return false;
+    options->starts_paused =
+        arguments->resume_after ? options->resume_after_ns > 0 : arguments->starts_paused;
+    if (options->duration_ns && options->duration_ns <= options->resume_after_ns)
+        return error_set_usage(
+            error,
+            "--duration counts from the program's start, so it must be more than --resume-after");
     if (arguments->duration && options->duration_ns == 0)
         return error_set_usage(error, "--duration must be more than zero");
     return true;

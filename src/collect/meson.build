@@ -38,6 +38,7 @@ collect = declare_dependency(
     'collect',
     [
       'caller.c',
+      'control.c',
       'descriptors.c',
       'keeper.c',
       'idle.c',

@@ -9,12 +9,13 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "collect/control.h"
 #include "collect/kernel/collector.h"
 #include "collect/load.h"
 #include "collect/output_file.h"
 #include "collect/priority.h"
 #include "collect/topology.h"
-#include "ingest/tasks.h"
+#include "ingest/pauses.h"
 
 /* The collector asks for a drain when it needs one. This is for a quiet program. */
 #define DRAIN_INTERVAL_NS (50 * NS_PER_MS)
@@ -48,6 +49,9 @@ struct session {
     struct ingest *ingest;
     struct load *load;
     uint64_t load_due_ns;
+    int control;
+    int stopper;              /* the connection of an order to stop, or -1 */
+    uint64_t resume_after_ns; /* 0 once that is done, or the user has taken over */
 
     struct utsname machine;
     char *program;
@@ -102,6 +106,7 @@ static void start_ingest(struct session *session)
                 .weft_version = WEFT_VERSION,
                 .cpus = allowed_cpu_count()},
         .naming = {session->cache_directory, session->options->use_debuginfod},
+        .starts_paused = session->options->starts_paused,
     };
     kernel_collector_describe(session->collector, &options);
     session->ingest = ingest_create(session->writer, &options);
@@ -132,7 +137,13 @@ static bool start(struct session *session, GError **error)
     session->writer = recording_writer_create(fd, session->file.path);
     if (!recording_writer_check(session->writer, error))
         return false;
+    g_autoptr(GError) lack = NULL;
+    session->control = session->file.can_be_read ? control_listen(fd, &lack) : -1;
+    if (lack)
+        tell(session, "%s", lack->message);
     start_ingest(session);
+    if (options->starts_paused)
+        kernel_collector_sample(session->collector, false);
     session->load = load_create();
     priority_preempt_on_wake();
     keeper_entrust(options->keeper, session->pid);
@@ -161,7 +172,8 @@ static void wait_for_news(struct session *session, int collector_fd, uint64_t de
     deadline_ns = MIN(deadline_ns, session->give_up_ns);
     struct timespec timeout = {
         .tv_nsec = (long)(CLAMP(deadline_ns, now_ns, now_ns + DRAIN_INTERVAL_NS) - now_ns)};
-    struct pollfd watched[] = {{session->signals.fd, POLLIN}, {collector_fd, POLLIN}};
+    struct pollfd watched[] = {
+        {session->signals.fd, POLLIN}, {collector_fd, POLLIN}, {session->control, POLLIN}};
     ppoll(watched, G_N_ELEMENTS(watched), &timeout, NULL);
 
     for (int number; watched[0].revents &&
@@ -176,11 +188,14 @@ static void wait_for_news(struct session *session, int collector_fd, uint64_t de
     }
 }
 
+static uint64_t after_start(const struct session *session, uint64_t delay_ns)
+{
+    return delay_ns && session->ingest->started ? session->ingest->start_ns + delay_ns : NEVER;
+}
+
 static uint64_t time_limit_ns(const struct session *session)
 {
-    uint64_t duration_ns = session->options->duration_ns;
-    return duration_ns && session->ingest->started ? session->ingest->start_ns + duration_ns
-                                                   : NEVER;
+    return after_start(session, session->options->duration_ns);
 }
 
 static void write_topology(const struct session *session)
@@ -200,23 +215,53 @@ static void measure_load(struct session *session)
     pid_t pids[LOAD_PROCESS_LIMIT];
     struct load_totals totals =
         load_measure(session->load, pids, tasks_list_pids(ingest, pids, G_N_ELEMENTS(pids)));
-    uint64_t time_ns = ingest->now_ns - ingest->start_ns;
-    recording_batch_add(ingest->batch, TABLE_LOAD,
-                        &(struct load_record){time_ns, totals.watched_ns, totals.idle_ns,
-                                              totals.throttled_ns, totals.quota_millicpus});
+    uint64_t time_ns = ingest_time(ingest);
+    if (!ingest->is_paused)
+        recording_batch_add(ingest->batch, TABLE_LOAD,
+                            &(struct load_record){time_ns, totals.watched_ns, totals.idle_ns,
+                                                  totals.throttled_ns, totals.quota_millicpus});
     session->load_due_ns =
         ingest->now_ns + CLAMP(time_ns, FIRST_LOAD_INTERVAL_NS, LOAD_INTERVAL_NS);
+}
+
+static void set_paused(struct session *session, bool is_paused)
+{
+    measure_load(session);
+    kernel_collector_sample(session->collector, !is_paused);
+    (is_paused ? pauses_begin : pauses_end)(session->ingest);
+    session->resume_after_ns = 0;
 }
 
 static void drain(struct session *session)
 {
     kernel_collector_drain(session->collector, session->ingest,
                            MIN(monotonic_ns(), time_limit_ns(session)));
+    if (session->ingest->now_ns >= after_start(session, session->resume_after_ns))
+        set_paused(session, false);
     g_autoptr(GError) error = NULL;
     if (session->ingest->started && !output_file_commit(&session->file, &error))
         tell(session, "%s", error->message);
     if (session->ingest->started && session->ingest->now_ns >= session->load_due_ns)
         measure_load(session);
+}
+
+/* An order takes effect after all that happened before it was given. */
+static void obey(struct session *session)
+{
+    struct order order;
+    int connection = session->ingest->started ? control_receive(session->control, &order) : -1;
+    if (connection < 0)
+        return;
+    drain(session);
+    if (order.kind == ORDER_STOP) {
+        session->stopper = connection;
+        return;
+    }
+    if (order.kind == ORDER_MARK)
+        ingest_add_mark(session->ingest, order.name);
+    else
+        set_paused(session, order.kind == ORDER_PAUSE);
+    control_confirm(connection);
 }
 
 static struct end_record finish_with_program(struct session *session)
@@ -237,11 +282,15 @@ static struct end_record follow_program(struct session *session)
 {
     while (session->launch.pid != 0) {
         drain(session);
+        obey(session);
+        if (session->stopper >= 0)
+            return (struct end_record){.reason = END_STOPPED};
         if (session->ingest->now_ns >= time_limit_ns(session))
             return (struct end_record){.reason = END_DURATION};
         if (monotonic_ns() >= session->give_up_ns || !recording_writer_check(session->writer, NULL))
             return (struct end_record){.reason = END_INTERRUPTED, .status = session->stop_signal};
-        wait_for_news(session, kernel_collector_fd(session->collector), time_limit_ns(session));
+        wait_for_news(session, kernel_collector_fd(session->collector),
+                      MIN(time_limit_ns(session), after_start(session, session->resume_after_ns)));
     }
     return finish_with_program(session);
 }
@@ -278,6 +327,7 @@ static void outlast_program(struct session *session, const GError *failure)
 static bool record(struct session *session, struct session_result *result, GError **error)
 {
     result->end = follow_program(session);
+    close_fd(&session->control);
     kernel_collector_stop(session->collector, &result->end);
     if (!session->ingest->started)
         return error_set(error, "%s was stopped before it began", session->program);
@@ -291,6 +341,8 @@ static bool record(struct session *session, struct session_result *result, GErro
         return error_set(error, "%s; what was recorded until then opens as a partial recording",
                          failure->message);
     }
+    if (session->stopper >= 0)
+        control_confirm(steal_fd(&session->stopper));
     result->running_pid = result->end.reason >= END_DURATION ? session->pid : 0;
     result->path = g_strdup(session->file.path);
     result->can_be_read = session->file.can_be_read;
@@ -299,6 +351,8 @@ static bool record(struct session *session, struct session_result *result, GErro
 
 static void session_deinit(struct session *session)
 {
+    close_fd(&session->control);
+    close_fd(&session->stopper);
     launch_deinit(&session->launch);
     g_clear_pointer(&session->ingest, ingest_destroy);
     g_clear_pointer(&session->writer, recording_writer_destroy);
@@ -320,6 +374,9 @@ bool session_record(const struct session_options *options, struct session_result
     struct session session = {
         .options = options,
         .program = g_path_get_basename(options->command[0]),
+        .control = -1,
+        .stopper = -1,
+        .resume_after_ns = options->resume_after_ns,
         .hint_ns = NEVER,
         .give_up_ns = NEVER,
     };

@@ -10,6 +10,8 @@ struct session_options {
     const char *output_path; /* NULL for the next free name */
     uint32_t rate_hz;        /* 0 for the default */
     uint64_t duration_ns;    /* 0 for no limit */
+    bool starts_paused;
+    uint64_t resume_after_ns; /* 0 for never */
     bool use_debuginfod;
     const struct keeper *keeper;
     void (*tell)(const char *message); /* of something that the user should know at once */

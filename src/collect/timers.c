@@ -100,6 +100,13 @@ bool timers_start(struct timers *timers, int program_fd, GError **error)
     return true;
 }
 
+void timers_enable(const struct timers *timers, bool is_enabled)
+{
+    for (guint i = 0; i < timers->fds->len; i++)
+        ioctl(g_array_index(timers->fds, int, i),
+              is_enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
 uint64_t timers_period_ns(const struct timers *timers)
 {
     return NS_PER_S / timers->rate_hz;

@@ -22,6 +22,7 @@ void timers_deinit(struct timers *timers);
 
 /* Has each timer run the BPF program `program_fd`. */
 bool timers_start(struct timers *timers, int program_fd, GError **error);
+void timers_enable(const struct timers *timers, bool is_enabled);
 /* The mean time between two samples on one CPU. */
 uint64_t timers_period_ns(const struct timers *timers);
 void timers_adapt(struct timers *timers, uint64_t sample_count);

@@ -1,7 +1,7 @@
 #include "ingest/ingest.h"
 
 #include "base/units.h"
-#include "ingest/tasks.h"
+#include "ingest/pauses.h"
 
 /* A killed recorder loses at most a second. Early flushes come sooner, so that debug information is
  * read while a short program still runs. */
@@ -42,7 +42,7 @@ void ingest_destroy(struct ingest *ingest)
 static void declare_segment(struct ingest *ingest)
 {
     recording_batch_add(ingest->batch, TABLE_SEGMENT,
-                        &(struct segment_record){ingest->now_ns - ingest->start_ns});
+                        &(struct segment_record){ingest_time(ingest)});
     tasks_declare_all(ingest);
 }
 
@@ -55,6 +55,8 @@ void ingest_start(struct ingest *ingest, uint64_t time_ns)
     run.start_unix_ns = (uint64_t)g_get_real_time() * NS_PER_US - (monotonic_ns() - time_ns);
     recording_batch_add(ingest->batch, TABLE_RUN, &run);
     declare_segment(ingest);
+    if (ingest->options.starts_paused)
+        pauses_begin(ingest);
     ingest_flush(ingest);
 }
 
@@ -62,7 +64,7 @@ void ingest_add_event(struct ingest *ingest, struct event_record *event)
 {
     if (!ingest->started)
         return;
-    event->time_ns = ingest->now_ns - ingest->start_ns;
+    event->time_ns = ingest_time(ingest);
     recording_batch_add(ingest->batch, TABLE_EVENTS, event);
 }
 
@@ -79,10 +81,18 @@ void ingest_add_note(struct ingest *ingest, const char *text)
     recording_batch_add(ingest->batch, TABLE_NOTES, &(struct note_record){text});
 }
 
+void ingest_add_mark(struct ingest *ingest, const char *name)
+{
+    pauses_write(ingest);
+    recording_batch_add(ingest->batch, TABLE_MARKS,
+                        &(struct mark_record){ingest_time(ingest), 0, name});
+}
+
 void ingest_flush(struct ingest *ingest)
 {
+    pauses_write(ingest);
     recording_batch_add(ingest->batch, TABLE_PROGRESS,
-                        &(struct progress_record){ingest->now_ns - ingest->start_ns});
+                        &(struct progress_record){ingest_time(ingest)});
     recording_batch_flush(ingest->batch);
     naming_submit(ingest->naming);
     ingest->flushed_ns = ingest->now_ns;
@@ -109,7 +119,7 @@ void ingest_end(struct ingest *ingest, struct end_record end)
     ingest_flush(ingest);
     while (!naming_wait(ingest->naming, NS_PER_S))
         continue;
-    end.time_ns = ingest->now_ns - ingest->start_ns;
+    end.time_ns = ingest_time(ingest);
     recording_batch_add(ingest->batch, TABLE_END, &end);
     recording_batch_flush(ingest->batch);
 }

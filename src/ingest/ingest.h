@@ -9,6 +9,7 @@ struct ingest_options {
     struct run_record run; /* but for its start times; its strings must outlive the ingest */
     struct naming_options naming;
     size_t segment_entry_limit; /* 0 for the default */
+    bool starts_paused;
 };
 
 enum {
@@ -37,6 +38,10 @@ struct ingest {
     uint64_t last_gap_ns; /* when a gap last began or ended */
     uint64_t sample_count;
     uint64_t flushed_ns;
+
+    bool is_paused;
+    uint64_t paused_at_ns; /* on the recording's clock */
+    uint64_t paused_ns;    /* in all, as far as that is written */
 };
 
 struct ingest *ingest_create(struct recording_writer *writer, const struct ingest_options *options);
@@ -50,11 +55,18 @@ static inline uint64_t ingest_advance(struct ingest *ingest, uint64_t time_ns)
     ingest->now_ns = MAX(ingest->now_ns, time_ns);
     return ingest->now_ns;
 }
+/* The current time on the recording's clock. */
+static inline uint64_t ingest_time(const struct ingest *ingest)
+{
+    return ingest->is_paused ? ingest->paused_at_ns
+                             : ingest->now_ns - ingest->start_ns - ingest->paused_ns;
+}
 /* Adds `event` at the current time. */
 void ingest_add_event(struct ingest *ingest, struct event_record *event);
 void ingest_add_gap(struct ingest *ingest, enum event_kind kind, uint64_t time_ns, uint32_t cpu,
                     uint64_t lost_count);
 void ingest_add_note(struct ingest *ingest, const char *text);
+void ingest_add_mark(struct ingest *ingest, const char *name);
 
 /* Says that everything up to `time_ns` has been reported, and writes it out if that is due. Returns
  * true when a new segment began: the collector must then send each stack again before the next. */

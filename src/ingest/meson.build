@@ -9,6 +9,7 @@ ingest = declare_dependency(
       'modules.c',
       'name_writer.c',
       'naming.c',
+      'pauses.c',
       'stacks.c',
       'system_calls.c',
       'tasks.c',

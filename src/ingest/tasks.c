@@ -1,6 +1,7 @@
 #include "ingest/tasks.h"
 
 #include "base/units.h"
+#include "ingest/pauses.h"
 
 /* The scheduler reads its clock a little before the tracepoints do. A CPU clock that gains more
  * than this on the wall clock is not the same thread's. */
@@ -82,8 +83,7 @@ static void declare(struct ingest *ingest, struct thread *thread, bool with_stat
                                 process->name,
                                 .allowed_cpus = thread->allowed_cpus};
     if (with_state) {
-        bool heard_since_gap = MAX(thread->arrived_ns, thread->left_ns) >= ingest->last_gap_ns;
-        row.start_state = 1 + (heard_since_gap ? thread->state : THREAD_UNKNOWN);
+        row.start_state = 1 + tasks_known_state(ingest, thread);
         row.cpu = thread->cpu;
         row.stack = thread->stack;
         row.kernel_stack = thread->kernel_stack;
@@ -205,6 +205,15 @@ void tasks_set_allowed_cpus(struct ingest *ingest, struct thread *thread, uint32
     declare(ingest, thread, false);
 }
 
+static inline void write_event(struct ingest *ingest, struct event_record *event,
+                               struct thread *thread, struct thread *other)
+{
+    if (G_UNLIKELY(ingest->is_paused))
+        pauses_absorb(ingest, event, thread, other);
+    else
+        ingest_add_event(ingest, event);
+}
+
 static void arrive(struct thread *thread, uint32_t cpu, uint64_t now_ns)
 {
     thread->state = THREAD_RUNNING;
@@ -224,8 +233,8 @@ static void notice_running(struct ingest *ingest, struct thread *thread, uint32_
         thread->left_ns <= ingest->last_gap_ns)
         return;
     arrive(thread, cpu, ingest->now_ns);
-    ingest_add_event(ingest,
-                     &(struct event_record){.kind = EVENT_RUN, .cpu = cpu, .thread = thread->id});
+    write_event(ingest, &(struct event_record){.kind = EVENT_RUN, .cpu = cpu, .thread = thread->id},
+                thread, NULL);
 }
 
 /* When a thread other than the first runs a program, it takes the first one's id and all others
@@ -330,6 +339,8 @@ static void leave(struct ingest *ingest, struct thread *thread, struct event_rec
         thread->stack = event->stack;
         thread->kernel_stack = event->kernel_stack;
         thread->call = event->call;
+        thread->wait_flags = event->flags;
+        thread->awaited_owner = event->owner;
     }
 }
 
@@ -354,7 +365,7 @@ void tasks_add_event(struct ingest *ingest, struct event_record *event, struct t
         if (other)
             arrive(other, event->cpu, now_ns);
     }
-    ingest_add_event(ingest, event);
+    write_event(ingest, event, thread, other);
     if (event->kind == EVENT_EXIT)
         remove_thread(ingest, thread);
 }

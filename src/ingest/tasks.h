@@ -42,9 +42,12 @@ struct thread {
     uint64_t cpu_clock_ns; /* its CPU clock then */
     int64_t unreported_adjust_ns;
     uint32_t cpu;
-    uint32_t stack; /* these three say where it is blocked */
+    uint32_t stack; /* these five say where it is blocked */
     uint32_t kernel_stack;
     uint32_t call;
+    uint32_t wait_flags;
+    uint32_t awaited_owner;
+    bool has_moved_in_pause;
 };
 
 struct thread_report {
@@ -76,6 +79,14 @@ static inline struct thread *tasks_find_thread(struct ingest *ingest, uint32_t k
     if (!*recent || (*recent)->key != key)
         *recent = g_hash_table_lookup(ingest->threads, GUINT_TO_POINTER(key));
     return *recent;
+}
+
+/* Unknown if events may have been lost since it was last heard of. */
+static inline enum thread_state tasks_known_state(const struct ingest *ingest,
+                                                  const struct thread *thread)
+{
+    return MAX(thread->arrived_ns, thread->left_ns) >= ingest->last_gap_ns ? thread->state
+                                                                           : THREAD_UNKNOWN;
 }
 
 /* The recording's id for the live thread that the program knows as `tid`, or 0. */

@@ -44,7 +44,7 @@ static struct data_request *create_request(const struct ingest *ingest,
                                            const struct process *process, uint64_t address)
 {
     struct data_request *request = g_new0(struct data_request, 1);
-    request->time_ns = ingest->now_ns - ingest->start_ns;
+    request->time_ns = ingest_time(ingest);
     request->process = process->id;
     request->address = address;
     return request;

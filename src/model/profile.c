@@ -22,6 +22,7 @@ static struct profile *create_profile(void)
     profile->objects = g_ptr_array_new_with_free_func(g_free);
     profile->data_names = g_array_new(false, false, sizeof(struct data_name_record));
     profile->calls = g_array_new(false, true, sizeof(struct call));
+    profile->marks = g_array_new(false, false, sizeof(struct mark_record));
     profile->topology = g_array_new(false, false, sizeof(struct cpu_record));
     profile->busy_ns = g_array_new(false, true, sizeof(uint64_t));
     profile->usages = g_array_new(false, true, sizeof(struct usage));
@@ -42,6 +43,7 @@ void profile_destroy(struct profile *profile)
     g_ptr_array_unref(profile->objects);
     g_array_unref(profile->data_names);
     g_array_unref(profile->calls);
+    g_array_unref(profile->marks);
     g_array_unref(profile->topology);
     g_array_unref(profile->busy_ns);
     g_array_unref(profile->usages);
@@ -82,6 +84,21 @@ static void read_data_name(struct profile *profile, struct data_name_record reco
     g_array_append_val(profile->data_names, record);
 }
 
+static void read_mark(struct profile *profile, struct mark_record mark,
+                      const struct profile_options *options)
+{
+    if (mark.time_ns < options->from_ns || mark.time_ns >= options->to_ns)
+        return;
+    GArray *marks = profile->marks;
+    struct mark_record *last =
+        marks->len ? &g_array_index(marks, struct mark_record, marks->len - 1) : NULL;
+    mark.name = code_intern(&profile->code, mark.name);
+    if (last && last->paused_ns && mark.paused_ns && last->time_ns == mark.time_ns)
+        last->paused_ns += mark.paused_ns;
+    else
+        g_array_append_val(marks, mark);
+}
+
 /* A row counts in proportion to how much of its period does. */
 static void read_load(struct profile *profile, const struct load_record *record,
                       const struct profile_options *options)
@@ -111,6 +128,8 @@ static void read_facts(struct profile *profile, const struct recording_chunk *ch
             read_data_name(profile, ((const struct data_name_record *)chunk->rows)[i]);
         } else if (chunk->table == TABLE_LOAD) {
             read_load(profile, (const struct load_record *)chunk->rows + i, options);
+        } else if (chunk->table == TABLE_MARKS) {
+            read_mark(profile, ((const struct mark_record *)chunk->rows)[i], options);
         } else if (chunk->table == TABLE_CPUS) {
             g_array_append_val(profile->topology, ((const struct cpu_record *)chunk->rows)[i]);
         } else if (chunk->table == TABLE_PROGRESS) {

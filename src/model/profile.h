@@ -228,8 +228,9 @@ struct profile {
     GPtrArray *objects; /* by id, less one */
     GArray *data_names; /* struct data_name_record, with interned strings */
     GArray *calls;      /* 0 is "none" */
-    GArray *topology;   /* struct cpu_record */
-    GArray *busy_ns;    /* by CPU */
+    GArray *marks;    /* struct mark_record: those within the time that counts, with whole pauses */
+    GArray *topology; /* struct cpu_record */
+    GArray *busy_ns;  /* by CPU */
     GArray *usages;
     GArray *samples;
     GArray *waits;

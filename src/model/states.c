@@ -240,6 +240,15 @@ static void switch_out(const struct states *states, struct thread_life *thread,
     }
 }
 
+static void forget_state(const struct states *states, struct thread_life *thread, uint64_t time_ns)
+{
+    if (!thread)
+        return;
+    thread->cause.open_ended = true;
+    change_state(states, thread, thread->state, THREAD_UNKNOWN, time_ns);
+    thread->has_early_wake = false;
+}
+
 /* Ends the state of every thread, and leaves it unknown. */
 static void forget_states(const struct states *states, uint64_t time_ns)
 {
@@ -290,6 +299,8 @@ void states_apply(struct states *states, const struct event_record *event)
 {
     if (event->kind == EVENT_GAP_BEGIN || event->kind == EVENT_GAP_END)
         mark_gap(states, event);
+    if (event->kind == EVENT_FORGET)
+        forget_state(states, find_thread(states, event->thread, event->time_ns), event->time_ns);
     if (event->kind > EVENT_EXEC)
         return;
 

@@ -44,15 +44,21 @@ static void append_ending(GString *text, const struct result_table *table)
         g_string_append_printf(text, "; killed by signal %d", signal);
     else if (g_strcmp0(reason, "duration") == 0)
         g_string_append(text, "; stopped at the time limit");
+    else if (g_strcmp0(reason, "stopped") == 0)
+        g_string_append(text, "; stopped by `weft ctl`");
 }
 
 static void print_headline(const struct result_table *table, const struct screen *screen)
 {
     const char *program = cell_text(table_cell(table, 0, COLUMN_PROGRAM));
-    uint64_t elapsed_ns = table_number(table, 0, COLUMN_ELAPSED);
-    g_autofree char *elapsed = figure_time(screen, elapsed_ns);
+    uint64_t paused_ns = table_number(table, 0, COLUMN_PAUSED);
+    g_autofree char *elapsed =
+        figure_time(screen, table_number(table, 0, COLUMN_ELAPSED) - paused_ns);
+    g_autofree char *paused = figure_time(screen, paused_ns);
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "%s: %s", program ? program : "recording", elapsed);
+    if (paused_ns)
+        g_string_append_printf(text, " (and %s paused)", paused);
     append_counted(text, ", ", table_number(table, 0, COLUMN_THREADS), "thread", NULL);
     if (table_number(table, 0, COLUMN_PROCESSES) > 1)
         append_counted(text, " in ", table_number(table, 0, COLUMN_PROCESSES), "process",

@@ -107,8 +107,10 @@ enum unit {
     X(INSTRUCTION, "instruction", "instruction", CODE, "with the name of a branch's target") \
     X(PROGRAM, "program", "program", TEXT, "the base name of the command") \
     X(COMMAND, "command", "command", TEXT, "the command, quoted for a shell") \
-    X(ELAPSED, "elapsed_s", "elapsed", TIME, "the time that the report covers") \
+    X(ELAPSED, "elapsed_s", "elapsed", TIME, "the time that the report covers, with its pauses") \
     X(PAUSED, "paused_s", "paused", TIME, "time during which recording was paused") \
+    X(INSTANT, "time_s", "at", TIME, "the time from the recording's start, less pauses") \
+    X(MARK, "mark", "mark", TEXT, "the name that `weft ctl mark` was given") \
     X(CPUS, "cpus", "cpus", COUNT, "CPUs that the program's threads may run on") \
     X(EFFECTIVE_CPUS, "effective_cpus", "effective", RATIO, "CPUs doing useful work") \
     X(WORKERS, "workers", "workers", COUNT, "threads that do real work at the same time") \

@@ -29,6 +29,7 @@ query = declare_dependency(
       'view_concurrency.c',
       'view_findings.c',
       'view_hotspots.c',
+      'view_marks.c',
       'view_source.c',
       'view_summary.c',
       'view_threads.c',

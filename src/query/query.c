@@ -9,7 +9,7 @@
 const struct view *const views[] = {
     &summary_view, &findings_view,    &causes_view, &hotspots_view, &tree_view,
     &callers_view, &source_view,      &asm_view,    &threads_view,  &waits_view,
-    &wakes_view,   &concurrency_view, NULL,
+    &wakes_view,   &concurrency_view, &marks_view,  NULL,
 };
 
 struct profile_options query_profile_options(const struct request *request)
@@ -104,6 +104,9 @@ static void add_warnings(struct result_table *table, const struct request *reque
                        " events were lost; what threads did meanwhile counts as unknown time.",
                        profile->ends_in_gap ? "More than " : "", profile->lost_event_count);
     }
+    if (profile->recorded_to_ns == 0 && profile->marks->len)
+        table_add_note(table,
+                       "This recording was paused all the time; `weft ctl resume` ends a pause.");
     if (request->from_ns > 0 && request->from_ns >= profile->recorded_to_ns)
         table_add_note(table, "The recording ends at %.3f s, before the chosen time.", end_s);
 }

@@ -80,7 +80,8 @@ static void add_end(struct result_table *table, const struct profile *profile)
     static const char *const reasons[] = {[END_EXITED] = "exited",
                                           [END_KILLED] = "killed",
                                           [END_DURATION] = "duration",
-                                          [END_INTERRUPTED] = "interrupted"};
+                                          [END_INTERRUPTED] = "interrupted",
+                                          [END_STOPPED] = "stopped"};
     const struct end_record *end = &profile->end;
     table_set_number(table, 0, COLUMN_PARTIAL, !profile->has_end || end->reason == END_INTERRUPTED);
     if (!profile->has_end)
@@ -100,8 +101,11 @@ static void add_recording(struct result_table *table, const struct profile *prof
     table_set_text(table, 0, COLUMN_PROGRAM, profile->run.program);
     table_set_text(table, 0, COLUMN_COMMAND, profile->run.command);
     table_set_text(table, 0, COLUMN_COLLECTOR, profile->run.collector);
-    table_set_number(table, 0, COLUMN_ELAPSED, profile->to_ns - profile->from_ns);
-    table_set_number(table, 0, COLUMN_PAUSED, 0); /* the format has no way to pause */
+    uint64_t paused_ns = 0;
+    for (uint32_t i = 0; i < profile->marks->len; i++)
+        paused_ns += g_array_index(profile->marks, struct mark_record, i).paused_ns;
+    table_set_number(table, 0, COLUMN_ELAPSED, profile->to_ns - profile->from_ns + paused_ns);
+    table_set_number(table, 0, COLUMN_PAUSED, paused_ns);
     table_set_number(table, 0, COLUMN_GAP, profile->gap_ns);
     if (profile->cpus)
         table_set_number(table, 0, COLUMN_CPUS, profile->cpus);

@@ -4,8 +4,8 @@
  * Ids count from 1 through the whole file, and 0 means "none". A row comes before any row that
  * refers to it. The same location, stack, call or function may appear again under a new id, since
  * each segment has its own. Strings are arbitrary bytes, never NULL when read, and "" when
- * unknown. Times are nanoseconds from the start of the recording. The numbers of all enums here
- * are stored, so they never change. */
+ * unknown. Times are nanoseconds from the start of the recording, on a clock that stands still
+ * while it is paused. The numbers of all enums here are stored, so they never change. */
 #pragma once
 
 #include <stddef.h>
@@ -31,6 +31,7 @@ enum table {
     TABLE_DATA_NAMES = 17,
     TABLE_LOAD = 18,
     TABLE_CPUS = 19,
+    TABLE_MARKS = 20,
     TABLE_LIMIT,
 };
 
@@ -183,6 +184,7 @@ enum event_kind {
     EVENT_EXEC = 7,        /* `thread` runs a new program; its thread record has the new name */
     EVENT_GAP_BEGIN = 8,   /* from now on, events of `cpu` are lost, except starts and exits */
     EVENT_GAP_END = 9,     /* they no longer are; `amount` were lost */
+    EVENT_FORGET = 10,     /* the state of `thread` ended unseen, in a pause */
     EVENT_KIND_LIMIT = 32, /* a reader passes over kinds that it does not know */
 };
 
@@ -273,6 +275,13 @@ struct cpu_record {
     uint32_t socket;
 };
 
+/* A moment that the user named or, with `paused_ns`, a pause. One pause may have several rows. */
+struct mark_record {
+    uint64_t time_ns;
+    uint64_t paused_ns;
+    const char *name;
+};
+
 /* What else went on since the last row. */
 struct load_record {
     uint64_t time_ns;
@@ -320,6 +329,7 @@ enum end_reason {
     END_KILLED = 1,      /* `status` is the signal that ended it */
     END_DURATION = 2,    /* the time limit; the program ran on */
     END_INTERRUPTED = 3, /* by signal `status` to the recorder; the program ran on; partial */
+    END_STOPPED = 4,     /* by `weft ctl`; the program ran on */
 };
 
 /* The last row. A recording without it is partial. */

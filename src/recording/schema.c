@@ -149,6 +149,12 @@ static const struct column_schema note_columns[] = {
     COLUMN(note_record, text, STRING),
 };
 
+static const struct column_schema mark_columns[] = {
+    COLUMN(mark_record, time_ns, NUMBER),
+    COLUMN(mark_record, paused_ns, NUMBER),
+    COLUMN(mark_record, name, STRING),
+};
+
 static const struct column_schema progress_columns[] = {
     COLUMN(progress_record, time_ns, NUMBER),
 };
@@ -184,4 +190,5 @@ const struct table_schema table_schemas[TABLE_LIMIT] = {
     [TABLE_DATA_NAMES] = TABLE(data_name),
     [TABLE_LOAD] = TABLE(load),
     [TABLE_CPUS] = TABLE(cpu),
+    [TABLE_MARKS] = TABLE(mark),
 };

@@ -39,7 +39,7 @@ static bool advance(struct validator *validator, uint64_t time_ns)
 
 static bool accepts_event(struct validator *validator, const struct event_record *event)
 {
-    bool needs_thread = event->kind <= EVENT_EXEC;
+    bool needs_thread = event->kind <= EVENT_EXEC || event->kind == EVENT_FORGET;
     return advance(validator, event->time_ns) && event->cpu < RECORDING_CPU_LIMIT &&
            (event->thread > 0 || !needs_thread) &&
            known_or_none(validator, TABLE_THREADS, event->thread) &&
@@ -111,6 +111,10 @@ static bool accepts_row(struct validator *validator, enum table table, const voi
     }
     case TABLE_CPUS:
         return ((const struct cpu_record *)row)->cpu < RECORDING_CPU_LIMIT;
+    case TABLE_MARKS: {
+        const struct mark_record *mark = row;
+        return mark->time_ns < TIME_LIMIT_NS && mark->paused_ns < TIME_LIMIT_NS;
+    }
     case TABLE_PROGRESS:
         return advance(validator, ((const struct progress_record *)row)->time_ns);
     case TABLE_END:

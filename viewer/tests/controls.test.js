@@ -54,7 +54,7 @@ journey("every view and column is there, with help", server, async ({ page, visi
   for (const link of links) {
     await link.click();
     await rest(page);
-    await hasText(rowName(page, 0), /./);
+    await hasText(rowName(page, 0).or(page.getByText("This view has no rows")), /./);
     for (const header of await page.getByRole("columnheader").all())
       assert.match(await header.getAttribute("title"), /^\w+: .{5}/);
   }

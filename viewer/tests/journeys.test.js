@@ -22,6 +22,7 @@ const MARKUP = "<img src=x>";
 
 const recordLock = recorded(() => [compile("examples/lock.c")]);
 const phases = recorded(() => [compile("tests/workloads/phases.c")]);
+const paused = recorded(() => [compile("examples/sleep.c")], "--resume-after", "100ms");
 const crowd = recorded(() => [
   compile("tests/workloads/crowd.c"),
   compile("tests/workloads/plugin.c", "-shared", "-fPIC"),
@@ -134,6 +135,13 @@ journey("a range of time filters the grid", phases, async ({ page, visit, record
   await page.getByRole("button", { name: `Remove time=${time}` }).click();
   const count = report(recording, "hotspots").rows.length;
   await hasText(page.locator(".status"), new RegExp(`^${count} rows`));
+});
+
+journey("a pause shows on the summary and the timeline", paused, async ({ page, visit }) => {
+  await visit("summary");
+  await hasText(page.locator(".figures"), /Paused\s+\d/);
+  await visit("timeline");
+  await page.getByRole("img", { name: /^Timeline, paused for \d/ }).waitFor();
 });
 
 journey("a flame graph searches, zooms and inverts", phases, async ({ page, visit }) => {

@@ -30,13 +30,24 @@ class Unavailable extends Error {}
 export class Unfit extends Error {}
 
 /** A function that records the command that `prepare` returns, once, and gives the file. */
-export function recorded(prepare) {
+export function recorded(prepare, ...options) {
   let path;
   return () => {
     if (process.getuid() !== 0) throw new Unavailable("the kernel collector needs root");
     if (path) return path;
     const command = prepare();
-    run(WEFT, "record", "-q", "--rate", 999, "-o", `${command[0]}.weft`, "--", ...command);
+    run(
+      WEFT,
+      "record",
+      "-q",
+      "--rate",
+      999,
+      ...options,
+      "-o",
+      `${command[0]}.weft`,
+      "--",
+      ...command,
+    );
     return (path = `${command[0]}.weft`);
   };
 }

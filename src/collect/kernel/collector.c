@@ -155,6 +155,11 @@ void kernel_collector_drain(struct kernel_collector *collector, struct ingest *i
     shared->sample_period_ns = timers_period_ns(&collector->timers);
 }
 
+void kernel_collector_sample(struct kernel_collector *collector, bool is_wanted)
+{
+    timers_enable(&collector->timers, is_wanted);
+}
+
 void kernel_collector_stop(struct kernel_collector *collector, struct end_record *end)
 {
     struct probes__bss *shared = collector->probes.skeleton->bss;

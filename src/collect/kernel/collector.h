@@ -22,5 +22,7 @@ int kernel_collector_fd(const struct kernel_collector *collector);
 /* Reports all that happened up to `watermark_ns`, which must be in the past. */
 void kernel_collector_drain(struct kernel_collector *collector, struct ingest *ingest,
                             uint64_t watermark_ns);
+/* Switches and wakes are reported either way. */
+void kernel_collector_sample(struct kernel_collector *collector, bool is_wanted);
 /* Stops watching and fills in its counts. Kernel addresses can still be named. */
 void kernel_collector_stop(struct kernel_collector *collector, struct end_record *end);

@@ -42,6 +42,7 @@ function Verdict({ summary }: { summary: Summary }): JSX.Element {
   const { effective_cpus: useful, cpus, wait_count: waits } = summary;
   const facts = {
     Elapsed: formatSeconds(summary.elapsed_s),
+    ...(summary.paused_s > 0 && { Paused: formatSeconds(summary.paused_s) }),
     Threads: formatCount(summary.threads),
     ...(summary.processes > 1 && { Processes: formatCount(summary.processes) }),
     "On a CPU": formatSeconds(summary.cpu_s),

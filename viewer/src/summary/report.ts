@@ -39,6 +39,7 @@ export interface Summary {
   program: string | null;
   command: string | null;
   elapsed_s: number;
+  paused_s: number;
   cpus: number | null;
   threads: number;
   processes: number;

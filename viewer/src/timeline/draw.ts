@@ -1,6 +1,6 @@
 // Draws the timeline from the latest picture, stretched to wherever the user has gone since.
 import type { Range } from "../filter";
-import { cutName, formatInstant } from "../format";
+import { cutName, formatInstant, formatSeconds } from "../format";
 import type { Viewport } from "../hooks";
 import { colour } from "../theme";
 import { LANE_HEIGHT, type Picture } from "./picture";
@@ -10,12 +10,23 @@ export const UTILISATION_HEIGHT = 56;
 /** The ruler, the utilisation and the critical path, which do not scroll. */
 export const PINNED_HEIGHT = RULER_HEIGHT + UTILISATION_HEIGHT + LANE_HEIGHT + 3;
 const LEAST_TICK_GAP = 110;
+const MARK_HEIGHT = 16;
+const MARK_ROOM = 30;
+/** How far a label may give way to the one before it. */
+const MARK_SLACK = 120;
 const ARROW_HEAD = 4;
 const SHAFT_OPACITY = 0.45;
 const CAPTION_PADDING = 4;
 const LEAST_CAPTION_LENGTH = 4;
 
+export interface Mark {
+  time_s: number;
+  paused_s: number;
+  mark: string;
+}
+
 export interface Scene {
+  marks: Mark[];
   context: CanvasRenderingContext2D;
   picture: Picture;
   shown: Range;
@@ -23,6 +34,10 @@ export interface Scene {
   viewport: Viewport;
   /** The chosen state, and its lane. */
   chosen: (Range & { lane: number }) | null;
+}
+
+export function labelOf({ paused_s, mark }: Mark): string {
+  return paused_s ? `paused for ${formatSeconds(paused_s)}` : mark;
 }
 
 function xOf({ shown, viewport }: Scene, ns: number): number {
@@ -44,7 +59,7 @@ function drawRuler(scene: Scene): void {
     context.fillStyle = colour("line");
     context.fillRect(x, 4, 1, viewport.height);
     context.fillStyle = colour("muted");
-    context.fillText(formatInstant(tick, step), x + 5, RULER_HEIGHT / 2 + 1);
+    if (x >= 0) context.fillText(formatInstant(tick, step), x + 5, RULER_HEIGHT / 2 + 1);
   }
   context.fillStyle = colour("line");
   context.fillRect(0, RULER_HEIGHT + 1, viewport.width, 1); // all CPUs
@@ -146,6 +161,29 @@ function drawGaps(scene: Scene): void {
   }
 }
 
+/** The clock stands still in a pause, so that is a seam, not a stretch. */
+function drawMarks(scene: Scene): void {
+  const { context, viewport } = scene;
+  context.font = `11px ${colour("font")}`;
+  let labelledUntil = 0;
+  for (const mark of scene.marks) {
+    const { time_s, paused_s } = mark;
+    const place = xOf(scene, time_s * 1e9);
+    if (place < 0 || place > viewport.width + 1) continue;
+    const x = Math.min(Math.round(place), viewport.width - 2);
+    const text = cutName(labelOf(mark), MARK_ROOM);
+    const width = context.measureText(text).width + 2 * CAPTION_PADDING;
+    const left = Math.max(Math.min(x, viewport.width - width), labelledUntil);
+    context.fillStyle = colour("text");
+    context.fillRect(x, RULER_HEIGHT, paused_s ? 2 : 1, viewport.height);
+    if (left - x > MARK_SLACK) continue;
+    context.fillRect(left, RULER_HEIGHT, width, MARK_HEIGHT);
+    context.fillStyle = colour("surface");
+    context.fillText(text, left + CAPTION_PADDING, RULER_HEIGHT + MARK_HEIGHT / 2 + 1);
+    labelledUntil = left + width + 1;
+  }
+}
+
 export function draw(scene: Scene): void {
   const { context, picture, viewport } = scene;
   const pinned = UTILISATION_HEIGHT + LANE_HEIGHT;
@@ -161,4 +199,5 @@ export function draw(scene: Scene): void {
   drawChosen(scene);
   context.restore();
   drawGaps(scene);
+  drawMarks(scene);
 }

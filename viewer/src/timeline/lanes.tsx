@@ -1,12 +1,20 @@
 // The lanes, and the pointer on them.
 import type { JSX, RefObject } from "preact";
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { address, type Arguments } from "../api";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { address, type Arguments, type Report } from "../api";
 import { drag, useAnswer, type Viewport } from "../hooks";
 import { Tooltip } from "../parts/tooltip";
 import { clearedContext } from "../theme";
 import { Shade, useBrush } from "./brush";
-import { draw, PINNED_HEIGHT, RULER_HEIGHT, type Scene, UTILISATION_HEIGHT } from "./draw";
+import {
+  draw,
+  labelOf,
+  type Mark,
+  PINNED_HEIGHT,
+  RULER_HEIGHT,
+  type Scene,
+  UTILISATION_HEIGHT,
+} from "./draw";
 import { type Episode, EpisodeBrief } from "./episode";
 import { LANE_HEIGHT, type Picture } from "./picture";
 import type { TimeWindow } from "./window";
@@ -41,13 +49,16 @@ export function Lanes(props: {
 }): JSX.Element {
   const { picture, shown, viewport, chosen } = props;
   const canvas = useRef<HTMLCanvasElement>(null);
+  const marks = useAnswer<Report<Mark>>(address("report", { view: "marks" })).data?.rows;
+  const label = useMemo(() => ["Timeline", ...(marks ?? []).map(labelOf)].join(", "), [marks]);
   const brush = useBrush(shown);
   const [hover, setHover] = useState<{ x: number; y: number; url: string } | null>(null);
   const hoverTimer = useRef<number>();
   useLayoutEffect(() => {
     const context = clearedContext(canvas.current, viewport.width, viewport.height);
-    if (context) draw({ context, picture, shown, viewport, chosen });
+    if (context) draw({ context, marks: marks ?? [], picture, shown, viewport, chosen });
   }, [
+    marks,
     picture,
     shown.from,
     shown.to,
@@ -116,7 +127,7 @@ export function Lanes(props: {
         <canvas
           ref={canvas}
           role="img"
-          aria-label="Timeline"
+          aria-label={label}
           onPointerDown={onPress}
           onMouseMove={onMove}
           onMouseLeave={endHover}
