@@ -156,7 +156,10 @@ def test_cpp(build, record, compiler, level):
 @pytest.mark.parametrize("level", ["0", "3"])
 def test_rust(record, tmp_path, level):
     program = build_rust(tmp_path, "wait_words.rs", f"-Copt-level={level}")
-    rows = record(program, under=without_libc_symbols()).rows("waits")
+    rows = record(program, under=without_libc_symbols()).rows("waits", "--sort", "wait_s")
+    # Once woken, a thread may wait a moment more for the mutex inside the barrier.
+    for brief in [row for row in rows if row["kind"] == "barrier"][1:]:
+        rows.remove(brief)
     for function, kind, label, count in [
         ("wait_cache", "mutex", "wait_words::CACHE", 1),
         ("wait_table", "rwlock", "wait_words::TABLE", 4),
