@@ -111,7 +111,7 @@ def test_a_deadlock_that_formed_in_a_pause_is_found(collector, build, tmp_path):
     with started(*command, build("deadlocks.c"), "cross") as recorder:
         assert recorder.stdout.readline() == "stuck\n"
         weft("ctl", "-i", path, "resume")
-        wait_until(lambda: (Recording(path).json()["wait_s"] or 0) > 2, "it has been stuck for long")
+        wait_until(lambda: (Recording(path).json()["wait_s"] or 0) > 2, "it is long stuck")
         weft("ctl", "-i", path, "stop")
         assert Recording(path).summary["findings"][0]["kind"] == "deadlock"
 

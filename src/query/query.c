@@ -161,7 +161,6 @@ void study_deinit(struct study *study)
     g_clear_error(&study->lack);
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): tables are nested three deep at most
 static struct result_table *make_labels_distinct(struct result_table *table)
 {
     if (!table)

@@ -61,7 +61,7 @@ static bool read_sheet(struct library *library, const struct ask *ask, sheet_rea
     g_autoptr(cached_t) sheet = find_sheet(library, &library->answers, ask, error);
     if (!sheet)
         return false;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&sheet->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&sheet->lock);
     struct arrangement_words words = arrangement_of(ask);
     json_t *value =
         sheet_arrange(sheet->value, &words, error) ? read(sheet->value, ask, error) : NULL;

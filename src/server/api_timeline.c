@@ -144,7 +144,7 @@ bool api_timeline(struct library *library, const struct ask *ask, struct reply *
         parse_picture(ask, &order, error) ? library_lanes(library, ask, error) : NULL;
     if (!lanes)
         return false;
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&lanes->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&lanes->lock);
     *reply = (struct reply){"application/octet-stream", draw_picture(lanes->value, &order)};
     return true;
 }

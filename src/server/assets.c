@@ -5,7 +5,7 @@
 /* The build puts the folder of these files on the assembler's search path. */
 #define EMBED(symbol, file)                                                                        \
     __asm__(".pushsection .rodata\n" #symbol ": .incbin \"" file "\"\n.byte 0\n.popsection");      \
-    extern const char symbol[]
+    extern const char(symbol)[]
 
 EMBED(asset_page, "index.html");
 EMBED(asset_icon, "icon.svg");

@@ -34,7 +34,7 @@ static int compare_key(const void *entry, const void *key)
 static struct cached *find_entry(struct cache *cache, const char *key)
 {
     g_autoptr(cached_t) oldest = NULL; /* is destroyed after the lock is let go */
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&cache->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&cache->lock);
     GList *link = g_queue_find_custom(&cache->entries, key, compare_key);
     struct cached *entry = link ? link->data : g_atomic_rc_box_new0(struct cached);
     if (link) {
@@ -53,7 +53,7 @@ struct cached *cache_get(struct cache *cache, const char *key, cache_maker *make
                          GError **error)
 {
     g_autoptr(cached_t) entry = find_entry(cache, key);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&entry->lock);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&entry->lock);
     if (entry->value || make(entry, context, error))
         return cached_hold(entry);
     g_clear_pointer(&entry->basis, cached_release);

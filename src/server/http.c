@@ -157,7 +157,9 @@ static bool load_library(struct http *http, GError **error)
     bool is_loaded = library;
 #define LOAD(name) is_loaded = is_loaded && (http->name = dlsym(library, "MHD_" #name));
     LIBRARY_FUNCTIONS(LOAD)
-    return is_loaded || error_set(error, "the viewer needs libmicrohttpd: %s", dlerror());
+    if (!is_loaded)
+        error_set(error, "the viewer needs libmicrohttpd: %s", dlerror());
+    return is_loaded;
 }
 
 struct http *http_start(int listener, http_handler *handler, void *context,

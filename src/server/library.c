@@ -183,7 +183,7 @@ static void draw_first_lanes(struct library *library, struct cached *entry)
     g_array_set_size(list.rows, MIN(list.rows->len, WARMED_LANES));
     g_array_prepend_vals(list.rows, (struct lane_row[]){{&lanes->all}, {&lanes->critical}}, 2);
     for (uint32_t i = 0; i < list.rows->len && !g_atomic_int_get(&library->is_closing); i++) {
-        g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&entry->lock);
+        g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&entry->lock);
         lane_draw(g_array_index(list.rows, struct lane_row, i).lane,
                   (struct lane_window){0, lanes->all.end_ns, 1}, (uint8_t[CHANNEL_LIMIT]){0});
     }
@@ -205,7 +205,7 @@ static void *warm_up(void *context)
         CLEANUP(request_deinit) struct request request = {0};
         request_init(&request, &(struct request_words){.view = threads_view.name, .by = *keys},
                      NULL);
-        g_autoptr(cached_t) study = library_study(library, &request, NULL);
+        g_autoptr(cached_t) study G_GNUC_UNUSED = library_study(library, &request, NULL);
     }
     return NULL;
 }
