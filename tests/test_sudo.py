@@ -67,6 +67,16 @@ def test_without_privilege_the_error_names_the_remedy(caller, home):
     assert os.listdir(home) == ["weft"]
 
 
+def test_two_capabilities_are_enough(caller, home, build):
+    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
+        pytest.skip("at this perf_event_paranoid, Debian's kernels ask for CAP_SYS_ADMIN")
+    wanted = "+bpf,+perfmon"
+    capable = [*as_caller(caller), f"--inh-caps={wanted}", f"--ambient-caps={wanted}"]
+    program = shutil.copy(build("spinner.c"), home)
+    run(*capable, "./weft", "record", "--", program, 0.1, cwd=home)
+    check_reached_by(Recording(home / "spinner.1.weft"), "main", "outer", "inner", "spin")
+
+
 @pytest.fixture
 def user(caller, home, tmp_path):
     """A prefix that runs a command as the caller, who may use the real sudo."""

@@ -19,6 +19,7 @@ enum {
 
 struct arguments {
     char *output_path;
+    char *pid;
     char *collector;
     char *rate;
     char *duration;
@@ -31,6 +32,7 @@ struct arguments {
 static void arguments_deinit(struct arguments *arguments)
 {
     g_free(arguments->output_path);
+    g_free(arguments->pid);
     g_free(arguments->collector);
     g_free(arguments->rate);
     g_free(arguments->duration);
@@ -44,6 +46,8 @@ static bool parse_arguments(struct arguments *arguments, int argc, char ***argv,
     const GOptionEntry entries[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &arguments->output_path,
          "Write FILE instead of the next free PROGRAM.N.weft", "FILE"},
+        {"pid", 'p', 0, G_OPTION_ARG_FILENAME, &arguments->pid,
+         "Attach to a running process, until it ends or Ctrl-C", "PID"},
         {"quiet", 'q', 0, G_OPTION_ARG_NONE, &arguments->quiet, "Do not print the summary", NULL},
         {"rate", 0, 0, G_OPTION_ARG_FILENAME, &arguments->rate,
          "Sample at a fixed rate instead of 999 Hz falling to 199 Hz", "HZ"},
@@ -59,9 +63,10 @@ static bool parse_arguments(struct arguments *arguments, int argc, char ***argv,
         G_OPTION_ENTRY_NULL,
     };
     g_set_prgname("weft record");
-    g_autoptr(GOptionContext) context = g_option_context_new("-- COMMAND...");
-    g_option_context_set_summary(context, "Run a program, record where its time goes and print a "
-                                          "summary on standard error.");
+    g_autoptr(GOptionContext) context = g_option_context_new("(-- COMMAND... | -p PID)");
+    g_option_context_set_summary(
+        context, "Run a program or attach to one, record where its time goes and print a "
+                 "summary on standard error.");
     g_option_context_set_description(context, "The exit status is the program's, or 125 when Weft "
                                               "itself fails.\n");
     g_option_context_set_strict_posix(context, true);
@@ -70,7 +75,10 @@ static bool parse_arguments(struct arguments *arguments, int argc, char ***argv,
         return false;
     (*argv)[argc] = NULL;
     *argv += argc > 1 && strcmp((*argv)[1], "--") == 0 ? 2 : 1;
-    return **argv || error_set_usage(error, "no command to record: weft record -- COMMAND...");
+    if (**argv && arguments->pid)
+        return error_set_usage(error, "give either a command or -p, not both");
+    return **argv || arguments->pid ||
+           error_set_usage(error, "no command to record: weft record -- COMMAND..., or -p PID");
 }
 
 static bool parse_rate(const char *text, uint32_t *rate_hz, GError **error)
@@ -83,6 +91,16 @@ static bool parse_rate(const char *text, uint32_t *rate_hz, GError **error)
         return error_set_usage(error, "'%s' is not a rate: --rate takes samples a second, like 999",
                                text);
     *rate_hz = (uint32_t)MIN(value, UINT32_MAX);
+    return true;
+}
+
+static bool parse_pid(const char *text, pid_t *pid, GError **error)
+{
+    g_autofree char *number = g_strstrip(g_strdup(text));
+    guint64 value = 0;
+    if (!g_ascii_string_to_unsigned(number, 10, 1, INT32_MAX, &value, NULL))
+        return error_set_usage(error, "-p takes the id of one process, not '%s'", text);
+    *pid = (pid_t)value;
     return true;
 }
 
@@ -99,6 +117,7 @@ static bool read_options(const struct arguments *arguments, struct session_optio
     options->output_path = arguments->output_path;
     options->use_debuginfod = arguments->use_debuginfod;
     if ((arguments->collector && !check_collector(arguments->collector, error)) ||
+        (arguments->pid && !parse_pid(arguments->pid, &options->pid, error)) ||
         (arguments->rate && !parse_rate(arguments->rate, &options->rate_hz, error)) ||
         (arguments->duration &&
          !duration_parse(arguments->duration, &options->duration_ns, error)) ||
@@ -180,6 +199,8 @@ int record_main(int argc, char **argv)
     if (!parse_arguments(&arguments, argc, &argv, &error) ||
         !read_options(&arguments, &options, &error))
         return fail(error);
+    if (options.pid)
+        return be_recorder(&options, arguments.quiet);
     CLEANUP(keeper_deinit) struct keeper keeper;
     if (!keeper_start(&keeper, &error))
         return fail(error);

@@ -161,26 +161,29 @@ int caller_become(const struct caller *caller)
     return 0;
 }
 
-static int keep_only_capability(unsigned capability)
+static int keep_only_capabilities(uint64_t capabilities)
 {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3] = {0};
     struct __user_cap_data_struct kept[_LINUX_CAPABILITY_U32S_3] = {0};
     if (syscall(SYS_capget, &header, held) != 0)
         return errno;
-    size_t index = CAP_TO_INDEX(capability);
-    kept[index].permitted = held[index].permitted & CAP_TO_MASK(capability);
-    kept[index].effective = kept[index].permitted;
+    for (size_t i = 0; i < G_N_ELEMENTS(kept); i++) {
+        kept[i].permitted = held[i].permitted & (uint32_t)(capabilities >> 32 * i);
+        kept[i].effective = kept[i].permitted;
+    }
     return syscall(SYS_capset, &header, kept) == 0 ? 0 : errno;
 }
 
-bool caller_become_for_recording(const struct caller *caller, GError **error)
+bool caller_become_for_recording(const struct caller *caller, bool attaches, GError **error)
 {
     if (!caller->under_sudo)
         return true;
     prctl(PR_SET_KEEPCAPS, 1);
     int failure = caller_become(caller);
     if (failure == 0)
-        failure = keep_only_capability(CAP_CHECKPOINT_RESTORE);
+        failure = keep_only_capabilities(
+            UINT64_C(1) << CAP_CHECKPOINT_RESTORE |
+            (attaches ? 1U << CAP_SYS_PTRACE | 1U << CAP_DAC_READ_SEARCH : 0));
     return failure == 0 || error_set_system(error, failure, "cannot become user %u", caller->uid);
 }

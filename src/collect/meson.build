@@ -37,6 +37,7 @@ collect = declare_dependency(
   link_with: static_library(
     'collect',
     [
+      'attach.c',
       'caller.c',
       'control.c',
       'descriptors.c',

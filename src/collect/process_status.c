@@ -63,3 +63,13 @@ bool process_limits(pid_t pid, struct rlimit limits[RLIM_NLIMITS])
     }
     return true;
 }
+
+GArray *process_threads(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/task", pid);
+    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    GArray *tids = g_array_new(false, false, sizeof(pid_t));
+    for (const char *name; folder && (name = g_dir_read_name(folder));)
+        g_array_append_vals(tids, &(pid_t){(pid_t)g_ascii_strtoll(name, NULL, 10)}, 1);
+    return tids;
+}

@@ -15,3 +15,5 @@ long process_real_uid(pid_t pid);
 int process_umask(pid_t pid);
 /* Unlike prlimit, this needs no capability. */
 bool process_limits(pid_t pid, struct rlimit limits[RLIM_NLIMITS]);
+/* The ids of its threads; none if it is gone. */
+GArray *process_threads(pid_t pid);

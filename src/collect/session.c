@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "collect/attach.h"
 #include "collect/control.h"
 #include "collect/kernel/collector.h"
 #include "collect/load.h"
@@ -43,6 +44,7 @@ struct session {
     struct caller caller;
     struct signals signals;
     struct launch launch;
+    struct attachment attachment;
     struct kernel_collector *collector;
     struct output_file file;
     struct recording_writer *writer;
@@ -63,6 +65,7 @@ struct session {
     uint64_t hint_ns;        /* when to say how to stop */
     uint64_t give_up_ns;
     int stop_signal;
+    bool is_told_to_stop;
 };
 
 G_GNUC_PRINTF(2, 3)
@@ -85,17 +88,17 @@ static char *quote_command(char *const *command)
     return g_string_free(line, false);
 }
 
-static uint32_t allowed_cpu_count(void)
+static uint32_t allowed_cpu_count(pid_t pid)
 {
     cpu_set_t cpus[CPU_SET_LIMIT / CPU_SETSIZE] = {0};
-    sched_getaffinity(0, sizeof cpus, cpus);
+    sched_getaffinity(pid, sizeof cpus, cpus);
     return (uint32_t)CPU_COUNT_S(sizeof cpus, cpus);
 }
 
 static void start_ingest(struct session *session)
 {
     uname(&session->machine);
-    session->command = quote_command(session->options->command);
+    session->command = quote_command(session->attachment.command ?: session->options->command);
     session->cache_directory = g_build_filename(g_get_user_cache_dir(), "weft", NULL);
     struct ingest_options options = {
         .run = {.program = session->program,
@@ -104,7 +107,7 @@ static void start_ingest(struct session *session)
                 .kernel = session->machine.release,
                 .architecture = session->machine.machine,
                 .weft_version = WEFT_VERSION,
-                .cpus = allowed_cpu_count()},
+                .cpus = allowed_cpu_count(session->options->pid)},
         .naming = {session->cache_directory, session->options->use_debuginfod},
         .starts_paused = session->options->starts_paused,
     };
@@ -115,20 +118,45 @@ static void start_ingest(struct session *session)
              options.run.rate_hz);
 }
 
+static bool find_program(struct session *session, GError **error)
+{
+    const struct session_options *options = session->options;
+    if (options->pid && !attachment_init(&session->attachment, options->pid, error))
+        return false;
+    session->program = options->pid ? g_strdup(session->attachment.name)
+                                    : g_path_get_basename(options->command[0]);
+    session->collector = kernel_collector_create(options->rate_hz, options->pid, error);
+    if (!session->collector || (!options->pid && !launch_fork(&session->launch, &session->caller,
+                                                              &session->signals, error)))
+        return false;
+    session->pid = options->pid ?: session->launch.pid;
+    return true;
+}
+
+static bool attach(struct session *session, GError **error)
+{
+    pauses_warm_up(session->ingest, monotonic_ns());
+    if (!kernel_collector_take_census(session->collector, session->ingest, session->pid, error))
+        return false;
+    pauses_end_warm_up(session->ingest);
+    if (!tasks_find_process(session->ingest, (uint32_t)session->pid))
+        return error_set(error, "process %d ended before it could be recorded", session->pid);
+    if (!session->options->duration_ns && isatty(STDERR_FILENO))
+        tell(session, "recording %s; Ctrl-C stops that, and leaves it running", session->program);
+    return true;
+}
+
 static bool start(struct session *session, GError **error)
 {
     const struct session_options *options = session->options;
     if (!signals_init(&session->signals, error) || !caller_init(&session->caller, error))
         return false;
     launch_raise_file_limit(&session->launch);
-    session->collector = kernel_collector_create(options->rate_hz, error);
-    if (!session->collector ||
-        !launch_fork(&session->launch, &session->caller, &session->signals, error))
+    if (!find_program(session, error))
         return false;
-    session->pid = session->launch.pid;
     priority_raise();
     if (!kernel_collector_follow(session->collector, session->pid, error) ||
-        !caller_become_for_recording(&session->caller, error))
+        !caller_become_for_recording(&session->caller, options->pid, error))
         return false;
 
     int fd = output_file_open(&session->file, options->output_path, session->program, error);
@@ -146,6 +174,8 @@ static bool start(struct session *session, GError **error)
         kernel_collector_sample(session->collector, false);
     session->load = load_create();
     priority_preempt_on_wake();
+    if (options->pid)
+        return attach(session, error);
     keeper_entrust(options->keeper, session->pid);
     return launch_release(&session->launch, session->file.named_fd, error);
 }
@@ -154,6 +184,10 @@ static void on_signal(struct session *session, int number)
 {
     uint64_t now_ns = monotonic_ns();
     bool insists = number == SIGTERM || number == SIGHUP;
+    if (session->options->pid) {
+        session->is_told_to_stop |= insists || number == SIGINT || number == SIGQUIT;
+        return;
+    }
     if (number == SIGINT) {
         insists = session->interrupted_ns && now_ns - session->interrupted_ns < IMPATIENCE_NS;
         session->hint_ns = session->interrupted_ns ? NEVER : now_ns + GRACE_NS / 2;
@@ -172,8 +206,10 @@ static void wait_for_news(struct session *session, int collector_fd, uint64_t de
     deadline_ns = MIN(deadline_ns, session->give_up_ns);
     struct timespec timeout = {
         .tv_nsec = (long)(CLAMP(deadline_ns, now_ns, now_ns + DRAIN_INTERVAL_NS) - now_ns)};
-    struct pollfd watched[] = {
-        {session->signals.fd, POLLIN}, {collector_fd, POLLIN}, {session->control, POLLIN}};
+    struct pollfd watched[] = {{session->signals.fd, POLLIN},
+                               {collector_fd, POLLIN},
+                               {session->control, POLLIN},
+                               {session->attachment.fd, POLLIN}};
     ppoll(watched, G_N_ELEMENTS(watched), &timeout, NULL);
 
     for (int number; watched[0].revents &&
@@ -255,6 +291,7 @@ static void obey(struct session *session)
     drain(session);
     if (order.kind == ORDER_STOP) {
         session->stopper = connection;
+        session->is_told_to_stop = true;
         return;
     }
     if (order.kind == ORDER_MARK)
@@ -272,6 +309,8 @@ static struct end_record finish_with_program(struct session *session)
          drain(session))
         g_usleep(100);
 
+    if (session->options->pid)
+        return (struct end_record){.reason = END_GONE};
     int status = session->launch.wait_status;
     if (WIFSIGNALED(status))
         return (struct end_record){.reason = END_KILLED, .status = WTERMSIG(status)};
@@ -280,10 +319,11 @@ static struct end_record finish_with_program(struct session *session)
 
 static struct end_record follow_program(struct session *session)
 {
-    while (session->launch.pid != 0) {
+    while (session->options->pid ? !attachment_has_ended(&session->attachment)
+                                 : session->launch.pid != 0) {
         drain(session);
         obey(session);
-        if (session->stopper >= 0)
+        if (session->is_told_to_stop)
             return (struct end_record){.reason = END_STOPPED};
         if (session->ingest->now_ns >= time_limit_ns(session))
             return (struct end_record){.reason = END_DURATION};
@@ -343,7 +383,8 @@ static bool record(struct session *session, struct session_result *result, GErro
     }
     if (session->stopper >= 0)
         control_confirm(steal_fd(&session->stopper));
-    result->running_pid = result->end.reason >= END_DURATION ? session->pid : 0;
+    result->running_pid =
+        result->end.reason >= END_DURATION && result->end.reason != END_GONE ? session->pid : 0;
     result->path = g_strdup(session->file.path);
     result->can_be_read = session->file.can_be_read;
     return true;
@@ -354,6 +395,7 @@ static void session_deinit(struct session *session)
     close_fd(&session->control);
     close_fd(&session->stopper);
     launch_deinit(&session->launch);
+    attachment_deinit(&session->attachment);
     g_clear_pointer(&session->ingest, ingest_destroy);
     g_clear_pointer(&session->writer, recording_writer_destroy);
     g_clear_pointer(&session->collector, kernel_collector_destroy);
@@ -373,7 +415,7 @@ bool session_record(const struct session_options *options, struct session_result
     CLEANUP(session_deinit)
     struct session session = {
         .options = options,
-        .program = g_path_get_basename(options->command[0]),
+        .attachment.fd = -1,
         .control = -1,
         .stopper = -1,
         .resume_after_ns = options->resume_after_ns,

@@ -1,4 +1,4 @@
-/* One recording of one launched program, from loading the collector to the file's last row. */
+/* One recording of one program, from loading the collector to the file's last row. */
 #pragma once
 
 #include "collect/keeper.h"
@@ -7,6 +7,7 @@
 
 struct session_options {
     char *const *command;
+    pid_t pid;               /* to attach to, instead */
     const char *output_path; /* NULL for the next free name */
     uint32_t rate_hz;        /* 0 for the default */
     uint64_t duration_ns;    /* 0 for no limit */

@@ -2,18 +2,24 @@
 
 #include <errno.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
-#include "base/cleanup.h"
 #include "base/cursor.h"
 #include "base/error.h"
 #include "collect/perf_event.h"
+#include "collect/process_status.h"
 
 enum {
     /* About 4,000 mappings. With its header page, this is what the kernel lets any user lock. */
     RING_SIZE = 512 << 10,
     HEADER_SIZE = 4096,
     BUILD_ID_FIELD_SIZE = 20,
+    WATCHING_ROUNDS = 3,
+    /* What the recorder opens besides: two timers for each CPU, and the program's files. */
+    OWN_FILES_PER_CPU = 2,
+    OWN_FILES = 200,
 };
 
 struct ring {
@@ -26,11 +32,12 @@ struct ring {
 struct side_band {
     const struct side_band_listener *listener;
     GArray *rings;
+    GArray *fds; /* for each thread and CPU */
     bool noted_loss;
     _Alignas(8) uint8_t record[UINT16_MAX];
 };
 
-static bool open_ring(struct side_band *side_band, pid_t pid, int cpu, int epoll_fd, GError **error)
+static int open_event(pid_t tid, int cpu)
 {
     struct perf_event_attr attributes = {
         .type = PERF_TYPE_SOFTWARE,
@@ -49,41 +56,101 @@ static bool open_ring(struct side_band *side_band, pid_t pid, int cpu, int epoll
         .watermark = true,
         .wakeup_watermark = RING_SIZE / 4,
     };
-    AUTO_CLOSE int fd = perf_event_open(attributes, pid, cpu);
-    if (fd < 0)
-        return errno == ENODEV ||
-               error_set_system(error, errno, "cannot follow the program's code");
+    return perf_event_open(attributes, tid, cpu);
+}
+
+static bool add_ring(struct side_band *side_band, int fd, int cpu, int epoll_fd, GError **error)
+{
     void *memory = mmap(NULL, HEADER_SIZE + RING_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (memory == MAP_FAILED)
         return error_set_system(error, errno, "cannot lock memory for a ring (see ulimit -l)");
     epoll_ctl(epoll_fd, EPOLL_CTL_ADD, fd, &(struct epoll_event){.events = EPOLLIN | EPOLLET});
-    struct ring ring = {side_band, (uint32_t)cpu, steal_fd(&fd), memory};
+    struct ring ring = {side_band, (uint32_t)cpu, fd, memory};
     g_array_append_val(side_band->rings, ring);
     return true;
 }
 
-struct side_band *side_band_create(pid_t pid, int cpu_count, int epoll_fd,
+/* The first thread's events have the rings, and those of the others write there too. */
+static bool watch_thread(struct side_band *side_band, pid_t tid, int cpu_count, int epoll_fd,
+                         GError **error)
+{
+    guint next_ring = 0;
+    for (int cpu = 0; cpu < cpu_count; cpu++) {
+        int fd = open_event(tid, cpu);
+        if (fd < 0 && errno == ENODEV)
+            continue;
+        if (fd < 0)
+            return errno == ESRCH ||
+                   error_set_system(error, errno, "cannot follow the program's code");
+        g_array_append_val(side_band->fds, fd);
+        bool is_joined =
+            next_ring == side_band->rings->len
+                ? add_ring(side_band, fd, cpu, epoll_fd, error)
+                : ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT,
+                        g_array_index(side_band->rings, struct ring, next_ring).fd) == 0 ||
+                      error_set_system(error, errno, "cannot follow the program's code");
+        if (!is_joined)
+            return false;
+        next_ring++;
+    }
+    return true;
+}
+
+static bool has_room(size_t thread_count, int cpu_count, GError **error)
+{
+    struct rlimit limit = {RLIM_INFINITY};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    size_t needed = (thread_count + OWN_FILES_PER_CPU) * (size_t)cpu_count + OWN_FILES;
+    return needed <= limit.rlim_cur ||
+           error_set(error,
+                     "attaching to %zu threads on %d CPUs takes %zu open files, but `ulimit -Hn` "
+                     "allows %zu",
+                     thread_count, cpu_count, needed, (size_t)limit.rlim_cur);
+}
+
+/* A thread inherits its maker's events, so one that is made meanwhile lacks them only if its maker
+ * had none yet. Another round finds those. */
+static bool watch_threads(struct side_band *side_band, pid_t pid, bool has_threads, int cpu_count,
+                          int epoll_fd, GError **error)
+{
+    g_autoptr(GHashTable) watched = g_hash_table_new(NULL, NULL);
+    g_hash_table_add(watched, GINT_TO_POINTER(pid));
+    if (!watch_thread(side_band, pid, cpu_count, epoll_fd, error))
+        return false;
+    for (int round = 0; round < WATCHING_ROUNDS && has_threads; round++) {
+        g_autoptr(GArray) tids = process_threads(pid);
+        if (!has_room(tids->len, cpu_count, error))
+            return false;
+        for (guint i = 0; i < tids->len; i++) {
+            pid_t tid = g_array_index(tids, pid_t, i);
+            if (g_hash_table_add(watched, GINT_TO_POINTER(tid)) &&
+                !watch_thread(side_band, tid, cpu_count, epoll_fd, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+struct side_band *side_band_create(pid_t pid, bool has_threads, int cpu_count, int epoll_fd,
                                    const struct side_band_listener *listener, GError **error)
 {
     struct side_band *side_band = g_new0(struct side_band, 1);
     side_band->listener = listener;
     side_band->rings = g_array_new(false, false, sizeof(struct ring));
-    for (int cpu = 0; cpu < cpu_count; cpu++) {
-        if (!open_ring(side_band, pid, cpu, epoll_fd, error)) {
-            side_band_destroy(side_band);
-            return NULL;
-        }
-    }
-    return side_band;
+    side_band->fds = g_array_new(false, false, sizeof(int));
+    if (watch_threads(side_band, pid, has_threads, cpu_count, epoll_fd, error))
+        return side_band;
+    side_band_destroy(side_band);
+    return NULL;
 }
 
 void side_band_destroy(struct side_band *side_band)
 {
-    for (guint i = 0; i < side_band->rings->len; i++) {
-        struct ring *ring = &g_array_index(side_band->rings, struct ring, i);
-        munmap(ring->header, HEADER_SIZE + RING_SIZE);
-        close_fd(&ring->fd);
-    }
+    for (guint i = 0; i < side_band->rings->len; i++)
+        munmap(g_array_index(side_band->rings, struct ring, i).header, HEADER_SIZE + RING_SIZE);
+    for (guint i = 0; i < side_band->fds->len; i++)
+        close(g_array_index(side_band->fds, int, i));
+    g_array_unref(side_band->fds);
     g_array_unref(side_band->rings);
     g_free(side_band);
 }

@@ -14,8 +14,9 @@ struct side_band_listener {
 
 struct side_band;
 
-/* `listener` is first used when a source is consumed. Adds to `epoll_fd` what fills up. */
-struct side_band *side_band_create(pid_t pid, int cpu_count, int epoll_fd,
+/* `listener` is first used when a source is consumed. Adds to `epoll_fd` what fills up. A process
+ * that already `has_threads` takes a descriptor for each of them and each CPU. */
+struct side_band *side_band_create(pid_t pid, bool has_threads, int cpu_count, int epoll_fd,
                                    const struct side_band_listener *listener, GError **error);
 void side_band_destroy(struct side_band *side_band);
 

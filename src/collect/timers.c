@@ -56,6 +56,11 @@ static bool open_timer(struct timers *timers, int cpu, GError **error)
         .disabled = true,
     };
     int fd = perf_event_open(attributes, -1, cpu);
+    if (fd < 0 && errno == EACCES)
+        return error_set(
+            error,
+            "the kernel refuses sampling timers, as Debian's does even to CAP_PERFMON when "
+            "kernel.perf_event_paranoid is 3: use sudo, or `sysctl kernel.perf_event_paranoid=2`");
     if (fd < 0)
         return errno == ENODEV ||
                error_set_system(error, errno, "cannot open a sampling timer on CPU %d", cpu);

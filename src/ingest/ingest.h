@@ -40,6 +40,7 @@ struct ingest {
     uint64_t flushed_ns;
 
     bool is_paused;
+    bool is_warming_up;    /* a pause before the start, which is not written */
     uint64_t paused_at_ns; /* on the recording's clock */
     uint64_t paused_ns;    /* in all, as far as that is written */
 };

@@ -11,7 +11,7 @@ void pauses_begin(struct ingest *ingest)
 void pauses_write(struct ingest *ingest)
 {
     uint64_t paused_ns = ingest->now_ns - ingest->start_ns - ingest->paused_at_ns;
-    if (!ingest->is_paused || paused_ns == ingest->paused_ns)
+    if (!ingest->is_paused || ingest->is_warming_up || paused_ns == ingest->paused_ns)
         return;
     recording_batch_add(ingest->batch, TABLE_MARKS,
                         &(struct mark_record){ingest->paused_at_ns, paused_ns - ingest->paused_ns});
@@ -79,4 +79,20 @@ void pauses_end(struct ingest *ingest)
         if (thread->state == THREAD_RUNNING)
             thread->left_ns = 0;
     }
+}
+
+void pauses_warm_up(struct ingest *ingest, uint64_t time_ns)
+{
+    ingest->is_warming_up = true;
+    ingest_start(ingest, time_ns);
+    pauses_begin(ingest);
+}
+
+void pauses_end_warm_up(struct ingest *ingest)
+{
+    ingest->start_ns = ingest->now_ns;
+    ingest->flushed_ns = ingest->now_ns;
+    ingest->is_warming_up = false;
+    if (!ingest->options.starts_paused)
+        pauses_end(ingest);
 }

@@ -8,6 +8,12 @@
 void pauses_begin(struct ingest *ingest);
 void pauses_end(struct ingest *ingest);
 
+/* Starts the recording with its clock held, so that it can learn the threads of a running process.
+ */
+void pauses_warm_up(struct ingest *ingest, uint64_t time_ns);
+/* The recording counts from now. */
+void pauses_end_warm_up(struct ingest *ingest);
+
 /* Writes how long the present pause has lasted since this was last called. */
 void pauses_write(struct ingest *ingest);
 /* Takes, in a pause, an event of `thread` that would have been written. `other` may be NULL. */

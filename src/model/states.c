@@ -223,6 +223,7 @@ static void adjust_run(struct thread_life *thread, int64_t adjust_ns, uint64_t e
 static void switch_out(const struct states *states, struct thread_life *thread,
                        const struct event_record *event)
 {
+    bool is_only_noticed = thread->state == THREAD_UNKNOWN && thread->since_ns == event->time_ns;
     observe(states, thread, THREAD_RUNNING, event->time_ns);
     thread->cpu = event->cpu;
     if (thread->saw_run_begin)
@@ -236,7 +237,8 @@ static void switch_out(const struct states *states, struct thread_life *thread,
                                             .kernel_stack = event->kernel_stack,
                                             .call = event->call,
                                             .owner = event->owner,
-                                            .flags = event->flags};
+                                            .flags = event->flags,
+                                            .open_ended = is_only_noticed};
     }
 }
 

@@ -45,7 +45,7 @@ static void append_ending(GString *text, const struct result_table *table)
     else if (g_strcmp0(reason, "duration") == 0)
         g_string_append(text, "; stopped at the time limit");
     else if (g_strcmp0(reason, "stopped") == 0)
-        g_string_append(text, "; stopped by `weft ctl`");
+        g_string_append(text, "; stopped on request");
 }
 
 static void print_headline(const struct result_table *table, const struct screen *screen)

@@ -77,11 +77,9 @@ static void add_incomplete_stacks(struct result_table *table, const uint64_t *co
 
 static void add_end(struct result_table *table, const struct profile *profile)
 {
-    static const char *const reasons[] = {[END_EXITED] = "exited",
-                                          [END_KILLED] = "killed",
-                                          [END_DURATION] = "duration",
-                                          [END_INTERRUPTED] = "interrupted",
-                                          [END_STOPPED] = "stopped"};
+    static const char *const reasons[] = {
+        [END_EXITED] = "exited",           [END_KILLED] = "killed",   [END_DURATION] = "duration",
+        [END_INTERRUPTED] = "interrupted", [END_STOPPED] = "stopped", [END_GONE] = "ended"};
     const struct end_record *end = &profile->end;
     table_set_number(table, 0, COLUMN_PARTIAL, !profile->has_end || end->reason == END_INTERRUPTED);
     if (!profile->has_end)

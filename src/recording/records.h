@@ -329,7 +329,8 @@ enum end_reason {
     END_KILLED = 1,      /* `status` is the signal that ended it */
     END_DURATION = 2,    /* the time limit; the program ran on */
     END_INTERRUPTED = 3, /* by signal `status` to the recorder; the program ran on; partial */
-    END_STOPPED = 4,     /* by `weft ctl`; the program ran on */
+    END_STOPPED = 4,     /* by `weft ctl`, or a signal while attached; the program ran on */
+    END_GONE = 5,        /* the process that was attached to ended, with an unknown status */
 };
 
 /* The last row. A recording without it is partial. */

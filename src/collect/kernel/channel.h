@@ -134,6 +134,14 @@ struct path_walk {
     __u64 size;
 };
 
+/* The first thread names the process, and a wait may name any thread as a lock's owner. */
+enum census_round {
+    CENSUS_FIRST_THREAD,
+    CENSUS_THREADS,
+    CENSUS_WAITS,
+    CENSUS_ROUND_LIMIT,
+};
+
 /* Comes before any other record of the thread. `event.other` is its maker, if it is new. */
 struct raw_thread {
     struct raw_event event;

@@ -1,9 +1,12 @@
 #include "collect/kernel/collector.h"
 
+#include <bpf/bpf.h>
 #include <errno.h>
 #include <sys/epoll.h>
 
+#include "base/cleanup.h"
 #include "base/error.h"
+#include "base/units.h"
 #include "collect/kernel/decoder.h"
 #include "collect/kernel/loader.h"
 #include "collect/side_band.h"
@@ -16,8 +19,9 @@ struct kernel_collector {
     struct side_band *side_band;
     struct side_band_listener listener;
     struct decoding decoding;
-    struct decoder *decoders; /* one for each CPU */
+    struct decoder *decoders; /* one for each channel */
     GArray *sources;
+    bool attaches;
 };
 
 static int ignore_record(void *context, void *data, size_t size)
@@ -40,10 +44,12 @@ static void add_decoders(struct kernel_collector *collector)
     collector->decoding.rule_sets = probes->rule_sets;
     collector->decoding.holes = probes->skeleton->bss->stack_holes;
     collector->decoding.ring_size = probes->ring_size;
-    collector->decoders = g_new(struct decoder, probes->cpu_count);
-    for (int cpu = 0; cpu < probes->cpu_count; cpu++) {
+    collector->decoders = g_new(struct decoder, probes->channel_count);
+    for (int cpu = 0; cpu < probes->channel_count; cpu++) {
         struct decoder *decoder = &collector->decoders[cpu];
-        *decoder = (struct decoder){&collector->decoding, loaded_probes_channel(probes, cpu), cpu};
+        bool is_census = cpu == probes->cpu_count;
+        *decoder = (struct decoder){&collector->decoding, loaded_probes_channel(probes, cpu),
+                                    is_census ? 0 : cpu, is_census};
         struct merge_source source = {decoder_consume, decoder};
         g_array_append_val(collector->sources, source);
     }
@@ -51,7 +57,7 @@ static void add_decoders(struct kernel_collector *collector)
 
 static bool start(struct kernel_collector *collector, uint32_t rate_hz, GError **error)
 {
-    if (!loaded_probes_init(&collector->probes, error) ||
+    if (!loaded_probes_init(&collector->probes, collector->attaches, error) ||
         !timers_init(&collector->timers, collector->probes.cpu_count, rate_hz, error))
         return false;
     const struct probes *skeleton = collector->probes.skeleton;
@@ -61,12 +67,15 @@ static bool start(struct kernel_collector *collector, uint32_t rate_hz, GError *
         ring_buffer__new(bpf_map__fd(skeleton->maps.doorbell), ignore_record, NULL, NULL);
     if (!collector->doorbell || !loaded_probes_call(skeleton->progs.expect_launch))
         return error_set_system(error, errno, "cannot start the BPF programs");
+    if (collector->attaches)
+        skeleton->bss->launcher_thread = 0;
     return true;
 }
 
-struct kernel_collector *kernel_collector_create(uint32_t rate_hz, GError **error)
+struct kernel_collector *kernel_collector_create(uint32_t rate_hz, bool attaches, GError **error)
 {
     struct kernel_collector *collector = g_new0(struct kernel_collector, 1);
+    collector->attaches = attaches;
     collector->sources = g_array_new(false, false, sizeof(struct merge_source));
     collector->listener = (struct side_band_listener){NULL, renew_layout, collector};
     if (!start(collector, rate_hz, error)) {
@@ -82,7 +91,7 @@ void kernel_collector_destroy(struct kernel_collector *collector)
     timers_deinit(&collector->timers);
     ring_buffer__free(collector->doorbell);
     loaded_probes_deinit(&collector->probes);
-    for (int cpu = 0; collector->decoders && cpu < collector->probes.cpu_count; cpu++)
+    for (int cpu = 0; collector->decoders && cpu < collector->probes.channel_count; cpu++)
         decoder_deinit(&collector->decoders[cpu]);
     g_free(collector->decoders);
     g_array_unref(collector->sources);
@@ -92,8 +101,8 @@ void kernel_collector_destroy(struct kernel_collector *collector)
 bool kernel_collector_follow(struct kernel_collector *collector, pid_t pid, GError **error)
 {
     collector->side_band =
-        side_band_create(pid, collector->probes.cpu_count, kernel_collector_fd(collector),
-                         &collector->listener, error);
+        side_band_create(pid, collector->attaches, collector->probes.cpu_count,
+                         kernel_collector_fd(collector), &collector->listener, error);
     if (!collector->side_band)
         return false;
     side_band_add_sources(collector->side_band, collector->sources);
@@ -141,11 +150,11 @@ void kernel_collector_drain(struct kernel_collector *collector, struct ingest *i
     collector->decoding.ingest = ingest;
     collector->listener.ingest = ingest;
     silence_doorbell(collector);
-    for (int cpu = 0; cpu < collector->probes.cpu_count; cpu++)
+    for (int cpu = 0; cpu < collector->probes.channel_count; cpu++)
         decoder_begin_drain(&collector->decoders[cpu]);
     merge_until(&g_array_index(collector->sources, struct merge_source, 0), collector->sources->len,
                 watermark_ns);
-    for (int cpu = 0; cpu < collector->probes.cpu_count; cpu++)
+    for (int cpu = 0; cpu < collector->probes.channel_count; cpu++)
         decoder_end_drain(&collector->decoders[cpu]);
 
     struct probes__bss *shared = collector->probes.skeleton->bss;
@@ -153,6 +162,25 @@ void kernel_collector_drain(struct kernel_collector *collector, struct ingest *i
         shared->key_salt += HASH_MULTIPLIER;
     timers_adapt(&collector->timers, ingest->sample_count);
     shared->sample_period_ns = timers_period_ns(&collector->timers);
+}
+
+bool kernel_collector_take_census(struct kernel_collector *collector, struct ingest *ingest,
+                                  pid_t pid, GError **error)
+{
+    const struct probes *skeleton = collector->probes.skeleton;
+    skeleton->bss->census_pid = (uint32_t)pid;
+    skeleton->bss->census_channel = (uint32_t)collector->probes.cpu_count;
+    for (enum census_round round = 0; round < CENSUS_ROUND_LIMIT; round++) {
+        skeleton->bss->census_round = round;
+        AUTO_CLOSE int tasks = bpf_iter_create(bpf_link__fd(skeleton->links.take_census));
+        for (bool goes_on = true; goes_on;) {
+            goes_on = tasks < 0 || read(tasks, &(char){0}, 1) < 0;
+            if (goes_on && (tasks < 0 || errno != EAGAIN))
+                return error_set_system(error, errno, "cannot list the threads of process %d", pid);
+            kernel_collector_drain(collector, ingest, monotonic_ns());
+        }
+    }
+    return true;
 }
 
 void kernel_collector_sample(struct kernel_collector *collector, bool is_wanted)
@@ -165,7 +193,7 @@ void kernel_collector_stop(struct kernel_collector *collector, struct end_record
     struct probes__bss *shared = collector->probes.skeleton->bss;
     memset(shared->followed_processes, 0, sizeof shared->followed_processes);
     timers_deinit(&collector->timers);
-    for (int cpu = 0; cpu < collector->probes.cpu_count; cpu++) {
+    for (int cpu = 0; cpu < collector->probes.channel_count; cpu++) {
         struct decoder *decoder = &collector->decoders[cpu];
         decoder_finish(decoder);
         end->walks += decoder->channel->walk_count;

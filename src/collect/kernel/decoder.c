@@ -284,6 +284,17 @@ static void on_event(const struct decoder *decoder, const struct raw_event *raw)
     tasks_add_event(ingest, &event, thread, other, raw->amount);
 }
 
+/* What the thread itself has reported meanwhile is newer. */
+static void on_found_waiting(struct decoder *decoder, const struct raw_block *raw)
+{
+    const struct thread *thread = tasks_find_thread(decoder->decoding->ingest, raw->event.thread);
+    struct raw_block block = *raw;
+    decoder->cpu = raw->event.other;
+    block.event.other = 0;
+    if (thread && thread->state == THREAD_UNKNOWN)
+        on_event(decoder, &block.event);
+}
+
 static void on_gap(struct decoder *decoder, bool begins, uint64_t time_ns, uint64_t lost_count)
 {
     decoder->in_gap = begins;
@@ -294,7 +305,9 @@ static void on_gap(struct decoder *decoder, bool begins, uint64_t time_ns, uint6
 static void on_record(struct decoder *decoder, const void *record)
 {
     const struct raw_header *header = record;
-    if (header->kind <= RAW_SAMPLE)
+    if (G_UNLIKELY(decoder->is_census) && header->kind == RAW_BLOCK)
+        on_found_waiting(decoder, record);
+    else if (header->kind <= RAW_SAMPLE)
         on_event(decoder, record);
     else if (header->kind == RAW_STACK)
         on_stack(decoder, record);

@@ -22,7 +22,7 @@ enum {
 
 /* The thread id that is where glibc keeps the owner of such a lock, or the target of a join. The
  * recorder checks that it is one. An unlock clears the owner before it wakes anyone. */
-INLINE __u32 find_owner(const struct pt_regs *registers)
+INLINE __u32 find_owner(const struct pt_regs *registers, struct task_struct *task, bool is_other)
 {
     __u32 command = registers->si & FUTEX_COMMAND_MASK;
     __u32 value = registers->dx;
@@ -34,7 +34,7 @@ INLINE __u32 find_owner(const struct pt_regs *registers)
     else if (command != COMMAND_LOCK_PI && command != COMMAND_LOCK_PI2)
         return registers->si & FUTEX_PRIVATE ? 0 : value & OWNER_MASK;
     __u32 owner = 0;
-    bpf_probe_read_user(&owner, sizeof owner, (const void *)address);
+    read_user(&owner, sizeof owner, address, task, is_other);
     return owner & OWNER_MASK;
 }
 

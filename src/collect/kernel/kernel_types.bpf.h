@@ -125,6 +125,7 @@ struct task_struct {
     unsigned int __state; // NOLINT: the kernel's name
     void *stack;
     struct sched_entity se;
+    int wake_cpu;
     int nr_cpus_allowed;
     struct mm_struct *mm;
     int pid;
@@ -135,6 +136,10 @@ struct task_struct {
     struct files_struct *files;
     __u64 self_exec_id;
     struct thread_struct thread;
+};
+
+struct bpf_iter__task {
+    struct task_struct *task;
 };
 
 #pragma clang attribute pop
@@ -170,4 +175,15 @@ enum {
 INLINE const struct pt_regs *user_registers(struct task_struct *task)
 {
     return (const struct pt_regs *)bpf_task_pt_regs(task);
+}
+
+/* Reads the current task's memory or, in a program that may sleep, another's. `is_other` must be a
+ * constant, so that no other program has that call. */
+INLINE void read_user(void *destination, __u32 size, __u64 address, struct task_struct *task,
+                      bool is_other)
+{
+    if (is_other)
+        bpf_copy_from_user_task(destination, size, (const void *)address, task, 0);
+    else
+        bpf_probe_read_user(destination, size, (const void *)address);
 }

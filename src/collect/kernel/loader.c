@@ -54,7 +54,7 @@ static bool size_channels(struct loaded_probes *probes)
     probes->skeleton->rodata->ring_size = ring_size;
     struct bpf_map *channels = probes->skeleton->maps.channels;
     return bpf_map__set_value_size(channels, probes->channel_size) == 0 &&
-           bpf_map__set_max_entries(channels, probes->cpu_count) == 0;
+           bpf_map__set_max_entries(channels, probes->channel_count) == 0;
 }
 
 static void *map_memory(const struct bpf_map *map, size_t size)
@@ -67,18 +67,21 @@ static void *map_memory(const struct bpf_map *map, size_t size)
     return memory;
 }
 
-bool loaded_probes_init(struct loaded_probes *probes, GError **error)
+bool loaded_probes_init(struct loaded_probes *probes, bool takes_census, GError **error)
 {
     libbpf_set_print(g_getenv("WEFT_BPF_LOG") ? print_libbpf_message : NULL);
     *probes = (struct loaded_probes){.cpu_count = libbpf_num_possible_cpus()};
     if (probes->cpu_count <= 0)
         return error_set(error, "cannot count the CPUs: /sys is not mounted");
+    probes->channel_count = probes->cpu_count + takes_census;
     probes->skeleton = probes__open();
+    if (probes->skeleton)
+        bpf_program__set_autoload(probes->skeleton->progs.take_census, takes_census);
     if (!probes->skeleton || !size_channels(probes) || probes__load(probes->skeleton) != 0)
         return explain_failure(error, errno);
 
     probes->channels =
-        map_memory(probes->skeleton->maps.channels, probes->channel_size * probes->cpu_count);
+        map_memory(probes->skeleton->maps.channels, probes->channel_size * probes->channel_count);
     probes->rule_sets = map_memory(probes->skeleton->maps.rules, RULE_TABLE_SIZE);
     if (!probes->channels || !probes->rule_sets)
         return error_set_system(error, errno, "cannot map the kernel's event buffers");
@@ -88,7 +91,7 @@ bool loaded_probes_init(struct loaded_probes *probes, GError **error)
 void loaded_probes_deinit(struct loaded_probes *probes)
 {
     if (probes->channels)
-        munmap(probes->channels, probes->channel_size * probes->cpu_count);
+        munmap(probes->channels, probes->channel_size * probes->channel_count);
     if (probes->rule_sets)
         munmap(probes->rule_sets, RULE_TABLE_SIZE);
     if (probes->skeleton)

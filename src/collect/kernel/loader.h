@@ -8,7 +8,8 @@
 
 struct loaded_probes {
     struct probes *skeleton;
-    int cpu_count; /* the highest possible CPU number, plus one */
+    int cpu_count;     /* the highest possible CPU number, plus one */
+    int channel_count; /* with a census, its channel follows those of the CPUs */
     uint64_t ring_size;
     size_t channel_size;
     uint8_t *channels;
@@ -16,7 +17,7 @@ struct loaded_probes {
 };
 
 /* Attaches all but the timer's program. A failure says what the machine or the user lacks. */
-bool loaded_probes_init(struct loaded_probes *probes, GError **error);
+bool loaded_probes_init(struct loaded_probes *probes, bool takes_census, GError **error);
 void loaded_probes_deinit(struct loaded_probes *probes);
 
 struct channel *loaded_probes_channel(const struct loaded_probes *probes, int cpu);

@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: MIT OR GPL-2.0-only
  *
  * The kernel side of the collector: what it does on each scheduler event and timer tick. It passes
- * over every thread but those of the launched program and its descendants. */
-#include "collect/kernel/files.bpf.h"
-#include "collect/kernel/futex.bpf.h"
-#include "collect/kernel/walker.bpf.h"
+ * over every thread but those of the program and its descendants. */
+#include "collect/kernel/census.bpf.h"
 
 #include <bpf/bpf_tracing.h>
 
@@ -12,11 +10,7 @@ char program_license[] SEC("license") = "Dual MIT/GPL";
 
 /* The next process that this thread makes is the program. */
 __u32 launcher_thread;
-__u32 namespace_level;
 __u64 sample_period_ns;
-
-__u64 followed_processes[TASK_ID_LIMIT / 64];
-__u64 announced_threads[TASK_ID_LIMIT / 64];
 
 /* The question and answer of name_kernel_address. */
 __u64 address_to_name;
@@ -26,82 +20,6 @@ INLINE void name_address(__u64 address, char *name, __u32 size)
 {
     static const char format[] = "%ps";
     bpf_snprintf(name, size, format, &address, sizeof address);
-}
-
-INLINE __u64 *word_of(__u64 *bits, __u32 id)
-{
-    return &bits[id / 64 & (TASK_ID_LIMIT / 64 - 1)];
-}
-
-INLINE bool has_bit(__u64 *bits, __u32 id)
-{
-    return *word_of(bits, id) >> id % 64 & 1;
-}
-
-INLINE void set_bit(__u64 *bits, __u32 id, bool value)
-{
-    if (value)
-        __sync_fetch_and_or(word_of(bits, id), 1ULL << id % 64);
-    else if (has_bit(bits, id))
-        __sync_fetch_and_and(word_of(bits, id), ~(1ULL << id % 64));
-}
-
-INLINE bool is_followed(const struct task_struct *task)
-{
-    return has_bit(followed_processes, task->tgid);
-}
-
-INLINE __u32 visible_id(const struct task_struct *task)
-{
-    const char *ids = (const char *)BPF_CORE_READ(task, thread_pid);
-    __u64 offset = bpf_core_field_offset(struct pid, numbers) +
-                   (__u64)namespace_level * bpf_core_type_size(struct upid);
-    return BPF_CORE_READ((const struct upid *)(ids + offset), nr);
-}
-
-INLINE void announce(struct channel *channel, const struct task_struct *task, __u32 maker,
-                     __u64 stack_key, __u64 time_ns)
-{
-    bool fits = ring_has_last_reserve(channel);
-    set_bit(announced_threads, task->pid, fits);
-    if (!fits)
-        return;
-    struct raw_thread *thread = ring_next(channel);
-    *thread = (struct raw_thread){
-        .event = {.thread = task->pid,
-                  .other = maker,
-                  .stack_key = stack_key,
-                  .amount = task->se.sum_exec_runtime},
-        .process = task->tgid,
-        .exec_count = task->self_exec_id,
-        .visible_pid = visible_id(task->group_leader),
-        .visible_tid = visible_id(task),
-    };
-    bpf_probe_read_kernel(thread->name, sizeof thread->name, task->comm);
-    ring_append(channel, &thread->event.header, RAW_THREAD, 0, sizeof *thread, time_ns);
-    thread->event.header.allowed_cpus = task->nr_cpus_allowed;
-}
-
-/* A thread is unannounced when its start was lost, or when exec gave it its leader's id. */
-INLINE bool admit_event_of(struct channel *channel, const struct task_struct *task, __u64 time_ns)
-{
-    if (!ring_admit(channel, time_ns))
-        return false;
-    if (!has_bit(announced_threads, task->pid))
-        announce(channel, task, 0, KEY_NONE, time_ns);
-    return true;
-}
-
-INLINE void append_event(struct channel *channel, enum raw_kind kind, __u32 flags,
-                         struct raw_event event, __u64 size)
-{
-    struct raw_event *record = ring_next(channel);
-    record->thread = event.thread;
-    record->other = event.other;
-    record->stack_key = event.stack_key;
-    record->amount = event.amount;
-    ring_append(channel, &record->header, kind, flags, size, event.header.time_ns);
-    record->header.allowed_cpus = event.header.allowed_cpus;
 }
 
 /* An interruptible sleep in one call, from one stack and on one file, is always in the same place
@@ -124,17 +42,12 @@ INLINE void append_block(void *context, const struct here *here, struct raw_even
     struct channel *channel = here->channel;
     const struct task_struct *task = here->task;
     const struct pt_regs *registers = here->registers;
-    __u32 state = task->__state;
-    __u32 flags = state & TASK_STOPPED_OR_TRACED ? RAW_STOPPED
-                  : state & TASK_UNINTERRUPTIBLE ? RAW_UNINTERRUPTIBLE
-                                                 : 0;
-    __s32 call = event.stack_key == KEY_UNSUPPORTED ? -1 : (__s32)registers->orig_ax;
-    struct file_identity file = {0};
-    if (call >= 0 && call != CALL_FUTEX)
-        file = identify_file(task, registers->di);
+    __u32 flags = wait_flags(task);
+    __s32 call = call_of(registers, event.stack_key);
+    struct file_identity file = awaited_file(task, registers, call);
     __u32 target = file.file ? describe_file(channel, file, event.header.time_ns) + 1 : 0;
     if (call == CALL_FUTEX) {
-        target = find_owner(registers);
+        target = find_owner(registers, NULL, false);
         if (event.stack_key >= KEY_FIRST_HASH &&
             should_inspect(channel, event.stack_key, registers->di))
             event.stack_key = copy_user_stack(here, event.stack_key, event.header.time_ns);
@@ -142,18 +55,7 @@ INLINE void append_block(void *context, const struct here *here, struct raw_even
     __u64 kernel_key = take_kernel_stack(context, channel,
                                          hash_wait_reason(registers, flags, event.stack_key, file),
                                          event.header.time_ns);
-
-    struct raw_block *block = ring_next(channel);
-    block->kernel_key = kernel_key;
-    block->call_number = call;
-    block->target = target;
-    block->arguments[0] = registers->di;
-    block->arguments[1] = registers->si;
-    block->arguments[2] = registers->dx;
-    block->arguments[3] = registers->r10;
-    block->arguments[4] = registers->r8;
-    block->arguments[5] = registers->r9;
-    append_event(channel, RAW_BLOCK, flags, event, sizeof *block);
+    append_wait(channel, registers, event, (struct wait_facts){flags, call, target, kernel_key});
 }
 
 INLINE void append_exit(struct channel *channel, const struct task_struct *task,
@@ -409,6 +311,14 @@ int on_device_interrupt(void *context)
 {
     (void)context;
     return set_loopback_sender(0);
+}
+
+/* Loaded only to attach. It may sleep, as reading another task's memory does. */
+SEC("iter.s/task")
+int take_census(struct bpf_iter__task *context)
+{
+    struct task_struct *task = context->task;
+    return task ? take_census_of(task) : 0;
 }
 
 /* The last two are not attached: the recorder calls them. */

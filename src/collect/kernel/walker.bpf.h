@@ -27,6 +27,7 @@ struct stack_hole stack_holes[HOLE_SET_COUNT][HOLE_WAYS];
 struct walk_context {
     struct channel *channel;
     struct rule_set *rule_sets;
+    struct task_struct *task; /* only if it is not the current one */
 };
 
 INLINE __u64 find_rule(const struct rule_set *rule_sets, __u64 key)
@@ -115,10 +116,8 @@ INLINE __u64 write_stack(struct channel *channel, const struct task_struct *task
 }
 
 /* Page by page, since one absent page would fail a larger read. */
-static long copy_page(__u64 round, struct walk_context *context)
+INLINE long copy_page_of(struct channel *channel, struct task_struct *task, bool is_other)
 {
-    (void)round;
-    struct channel *channel = context->channel;
     struct walker *walker = &channel->walker;
     if (walker->window_address == walker->hole_address)
         walker->window_address += walker->hole_size;
@@ -129,11 +128,16 @@ static long copy_page(__u64 round, struct walk_context *context)
     barrier_var(size);
     if (size == 0 || size > STACK_PAGE_SIZE || position > copy_size_limit(ring_size))
         return 1;
-    bpf_probe_read_user((__u8 *)ring_next(channel) + position, size,
-                        (const void *)walker->window_address);
+    read_user((__u8 *)ring_next(channel) + position, size, walker->window_address, task, is_other);
     walker->window_address += size;
     walker->copy_position = position + size;
     return 0;
+}
+
+static long copy_own_page(__u64 round, struct walk_context *context)
+{
+    (void)round;
+    return copy_page_of(context->channel, NULL, false);
 }
 
 static long find_hole(__u64 way, struct walk_context *context)
@@ -180,7 +184,8 @@ INLINE struct unwind_frame innermost_frame(const struct pt_regs *registers)
 }
 
 INLINE void send_copy(struct walk_context *context, const struct task_struct *task,
-                      const struct pt_regs *registers, __u64 time_ns)
+                      const struct pt_regs *registers,
+                      long (*copy_page)(__u64, struct walk_context *), __u64 time_ns)
 {
     struct channel *channel = context->channel;
     struct walker *walker = &channel->walker;
@@ -233,7 +238,7 @@ __attribute__((noinline)) __u64 walk_user_stack(__u32 cpu, __u64 time_ns, bool a
     if (walker->end == RAW_END_MISS || walker->end == UNWIND_NEEDS_REGISTERS) {
         channel->miss_count += !as_copy;
         if (ring_backlog(channel) < ring_size / 2 + ring_size / 4) {
-            send_copy(&context, task, registers, time_ns);
+            send_copy(&context, task, registers, copy_own_page, time_ns);
             return KEY_JUST_COPIED;
         }
         walker->end = RAW_END_OVERLOAD;
@@ -294,6 +299,14 @@ INLINE __u64 copy_user_stack(const struct here *here, __u64 key, __u64 time_ns)
     return walk_user_stack(here->cpu, time_ns, true);
 }
 
+INLINE void append_kernel_stack(struct channel *channel, struct raw_kernel_stack *stack, __u64 key,
+                                long size, __u64 time_ns)
+{
+    stack->key = key;
+    ring_append(channel, &stack->header, RAW_KERNEL_STACK, 0, sizeof *stack + (size > 0 ? size : 0),
+                time_ns);
+}
+
 /* Unwinding the kernel's stack takes microseconds. With a `reason`, a hash of whatever decides the
  * stack, that is done once; with 0 it is done now. Returns the stack's key. */
 INLINE __u64 take_kernel_stack(void *program_context, struct channel *channel, __u64 reason,
@@ -304,8 +317,6 @@ INLINE __u64 take_kernel_stack(void *program_context, struct channel *channel, _
         return key;
     struct raw_kernel_stack *stack = ring_next(channel);
     long size = bpf_get_stack(program_context, stack + 1, KERNEL_FRAME_LIMIT * 8, 0);
-    stack->key = key;
-    ring_append(channel, &stack->header, RAW_KERNEL_STACK, 0, sizeof *stack + (size > 0 ? size : 0),
-                time_ns);
+    append_kernel_stack(channel, stack, key, size, time_ns);
     return key;
 }

@@ -1,0 +1,78 @@
+/* Finds a running process, and reports its threads as if each had just begun and, if it waits, just
+ * blocked. That goes through a channel of its own, since it runs with interrupts on. */
+#pragma once
+
+#include "collect/kernel/events.bpf.h"
+#include "collect/kernel/files.bpf.h"
+#include "collect/kernel/futex.bpf.h"
+#include "collect/kernel/walker.bpf.h"
+
+/* The process as the recorder sees it, and the channel to report on. */
+__u32 census_pid;
+__u32 census_channel;
+__u32 census_round; /* enum census_round */
+
+static long copy_others_page(__u64 round, struct walk_context *context)
+{
+    (void)round;
+    return copy_page_of(context->channel, context->task, true);
+}
+
+INLINE __u64 copy_others_stack(struct channel *channel, struct task_struct *task, __u64 time_ns)
+{
+    const struct pt_regs *registers = user_registers(task);
+    if (!has_user_stack(task, registers))
+        return KEY_NONE;
+    if (!runs_64_bit_code(registers))
+        return KEY_UNSUPPORTED;
+    channel->walker.layout = current_layout(channel, census_channel, task);
+    channel->walker.frame = innermost_frame(registers);
+    channel->walker.frame_count = 0;
+    send_copy(&(struct walk_context){channel, .task = task}, task, registers, copy_others_page,
+              time_ns);
+    return KEY_JUST_COPIED;
+}
+
+/* `other` is the CPU that the thread left. */
+INLINE void report_wait(struct channel *channel, struct task_struct *task, __u64 time_ns)
+{
+    const struct pt_regs *registers = user_registers(task);
+    struct raw_event event = {.header.time_ns = time_ns,
+                              .thread = task->pid,
+                              .other = task->wake_cpu,
+                              .stack_key = copy_others_stack(channel, task, time_ns),
+                              .amount = task->se.sum_exec_runtime};
+    __s32 call = call_of(registers, event.stack_key);
+    struct file_identity file = awaited_file(task, registers, call);
+    __u32 target = file.file ? describe_file(channel, file, time_ns) + 1 : 0;
+    if (call == CALL_FUTEX)
+        target = find_owner(registers, task, true);
+
+    struct raw_kernel_stack *stack = ring_next(channel);
+    long size = bpf_get_task_stack(task, stack + 1, KERNEL_FRAME_LIMIT * 8, 0);
+    append_kernel_stack(channel, stack, KEY_JUST_COPIED, size, time_ns);
+    append_wait(channel, registers, event,
+                (struct wait_facts){wait_flags(task), call, target, KEY_JUST_COPIED});
+}
+
+/* Returns 1 to be run again for this task, once the recorder has drained. The time is read before
+ * the state, so whatever changes that is reported as later. */
+INLINE int take_census_of(struct task_struct *task)
+{
+    struct channel *channel = channel_of(census_channel);
+    if (!channel || visible_id(task->group_leader) != census_pid ||
+        (census_round == CENSUS_FIRST_THREAD && task->pid != task->tgid))
+        return 0;
+    if (ring_backlog(channel) > ring_size / 16)
+        return 1;
+    __u64 time_ns = bpf_ktime_get_ns();
+    set_bit(followed_processes, task->tgid, true);
+    __u32 state = task->__state;
+    if (state & TASK_DEAD)
+        return 0;
+    announce(channel, task, 0, KEY_NONE, time_ns);
+    if (census_round == CENSUS_WAITS && state != TASK_RUNNING)
+        report_wait(channel, task, time_ns);
+    ring_publish(channel);
+    return 0;
+}
