@@ -1,21 +1,18 @@
 #include "collect/session.h"
 
 #include <poll.h>
-#include <sched.h>
-#include <sys/utsname.h>
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
 #include "base/error.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "collect/attach.h"
 #include "collect/control.h"
 #include "collect/kernel/collector.h"
-#include "collect/load.h"
 #include "collect/output_file.h"
 #include "collect/priority.h"
-#include "collect/topology.h"
+#include "collect/run_facts.h"
+#include "collect/surroundings.h"
 #include "ingest/pauses.h"
 
 /* The collector asks for a drain when it needs one. This is for a quiet program. */
@@ -27,17 +24,7 @@
 /* A process is reported dead just before its threads leave their CPUs for the last time. */
 #define LAST_SWITCH_NS (100 * NS_PER_MS)
 #define PROGRESS_INTERVAL_NS (200 * NS_PER_MS)
-/* The machine's load is read often at first, since a program may begin by joining a control group.
- */
-#define FIRST_LOAD_INTERVAL_NS (10 * NS_PER_MS)
-#define LOAD_INTERVAL_NS (250 * NS_PER_MS)
 #define NEVER UINT64_MAX
-
-enum {
-    CPU_SET_LIMIT = 8192, /* the kernel's */
-    /* The processes of one program nearly always share their CPUs and control group. */
-    LOAD_PROCESS_LIMIT = 4,
-};
 
 struct session {
     const struct session_options *options;
@@ -49,15 +36,13 @@ struct session {
     struct output_file file;
     struct recording_writer *writer;
     struct ingest *ingest;
-    struct load *load;
-    uint64_t load_due_ns;
+    struct surroundings surroundings;
     int control;
     int stopper;              /* the connection of an order to stop, or -1 */
     uint64_t resume_after_ns; /* 0 once that is done, or the user has taken over */
 
-    struct utsname machine;
+    struct run_facts facts;
     char *program;
-    char *command;
     char *cache_directory;
 
     pid_t pid;
@@ -78,36 +63,12 @@ static void tell(const struct session *session, const char *format, ...)
     session->options->tell(message);
 }
 
-static char *quote_command(char *const *command)
-{
-    GString *line = g_string_new(NULL);
-    for (char *const *word = command; *word; word++) {
-        g_autofree char *quoted = text_shell_word(*word);
-        g_string_append_printf(line, "%s%s", word == command ? "" : " ", quoted);
-    }
-    return g_string_free(line, false);
-}
-
-static uint32_t allowed_cpu_count(pid_t pid)
-{
-    cpu_set_t cpus[CPU_SET_LIMIT / CPU_SETSIZE] = {0};
-    sched_getaffinity(pid, sizeof cpus, cpus);
-    return (uint32_t)CPU_COUNT_S(sizeof cpus, cpus);
-}
-
 static void start_ingest(struct session *session)
 {
-    uname(&session->machine);
-    session->command = quote_command(session->attachment.command ?: session->options->command);
+    char *const *command = session->attachment.command ?: session->options->command;
     session->cache_directory = g_build_filename(g_get_user_cache_dir(), "weft", NULL);
     struct ingest_options options = {
-        .run = {.program = session->program,
-                .command = session->command,
-                .host = session->machine.nodename,
-                .kernel = session->machine.release,
-                .architecture = session->machine.machine,
-                .weft_version = WEFT_VERSION,
-                .cpus = allowed_cpu_count(session->options->pid)},
+        .run = run_facts_init(&session->facts, session->program, command, session->options->pid),
         .naming = {session->cache_directory, session->options->use_debuginfod},
         .starts_paused = session->options->starts_paused,
     };
@@ -172,7 +133,7 @@ static bool start(struct session *session, GError **error)
     start_ingest(session);
     if (options->starts_paused)
         kernel_collector_sample(session->collector, false);
-    session->load = load_create();
+    surroundings_init(&session->surroundings);
     priority_preempt_on_wake();
     if (options->pid)
         return attach(session, error);
@@ -234,35 +195,9 @@ static uint64_t time_limit_ns(const struct session *session)
     return after_start(session, session->options->duration_ns);
 }
 
-static void write_topology(const struct session *session)
-{
-    g_autoptr(GArray) cpus =
-        topology_read("/sys/devices/system/cpu", (int)sysconf(_SC_NPROCESSORS_CONF));
-    for (guint i = 0; i < cpus->len; i++)
-        recording_batch_add(session->ingest->batch, TABLE_CPUS,
-                            &g_array_index(cpus, struct cpu_record, i));
-}
-
-static void measure_load(struct session *session)
-{
-    if (session->load_due_ns == 0)
-        write_topology(session);
-    struct ingest *ingest = session->ingest;
-    pid_t pids[LOAD_PROCESS_LIMIT];
-    struct load_totals totals =
-        load_measure(session->load, pids, tasks_list_pids(ingest, pids, G_N_ELEMENTS(pids)));
-    uint64_t time_ns = ingest_time(ingest);
-    if (!ingest->is_paused)
-        recording_batch_add(ingest->batch, TABLE_LOAD,
-                            &(struct load_record){time_ns, totals.watched_ns, totals.idle_ns,
-                                                  totals.throttled_ns, totals.quota_millicpus});
-    session->load_due_ns =
-        ingest->now_ns + CLAMP(time_ns, FIRST_LOAD_INTERVAL_NS, LOAD_INTERVAL_NS);
-}
-
 static void set_paused(struct session *session, bool is_paused)
 {
-    measure_load(session);
+    surroundings_measure(&session->surroundings, session->ingest);
     kernel_collector_sample(session->collector, !is_paused);
     (is_paused ? pauses_begin : pauses_end)(session->ingest);
     session->resume_after_ns = 0;
@@ -277,8 +212,8 @@ static void drain(struct session *session)
     g_autoptr(GError) error = NULL;
     if (session->ingest->started && !output_file_commit(&session->file, &error))
         tell(session, "%s", error->message);
-    if (session->ingest->started && session->ingest->now_ns >= session->load_due_ns)
-        measure_load(session);
+    if (session->ingest->started && session->ingest->now_ns >= session->surroundings.due_ns)
+        surroundings_measure(&session->surroundings, session->ingest);
 }
 
 /* An order takes effect after all that happened before it was given. */
@@ -371,7 +306,7 @@ static bool record(struct session *session, struct session_result *result, GErro
     kernel_collector_stop(session->collector, &result->end);
     if (!session->ingest->started)
         return error_set(error, "%s was stopped before it began", session->program);
-    measure_load(session);
+    surroundings_measure(&session->surroundings, session->ingest);
     wait_for_names(session);
     ingest_end(session->ingest, result->end);
 
@@ -399,12 +334,12 @@ static void session_deinit(struct session *session)
     g_clear_pointer(&session->ingest, ingest_destroy);
     g_clear_pointer(&session->writer, recording_writer_destroy);
     g_clear_pointer(&session->collector, kernel_collector_destroy);
-    g_clear_pointer(&session->load, load_destroy);
+    surroundings_deinit(&session->surroundings);
     output_file_deinit(&session->file);
     signals_deinit(&session->signals);
     caller_deinit(&session->caller);
     g_free(session->program);
-    g_free(session->command);
+    run_facts_deinit(&session->facts);
     g_free(session->cache_directory);
 }
 
