@@ -176,6 +176,7 @@ static void on_mapping(const struct side_band_listener *listener, uint16_t detai
     cursor_number(fields, 8); /* the protection and flags */
     report.path = cursor_string(fields);
 
+    tasks_note_mapping(listener->ingest, time_ns);
     struct process *process = tasks_find_process(listener->ingest, report.pid);
     if (fields->failed || !process || !address_space_map(&process->space, &report, process->layout))
         return;

@@ -32,6 +32,7 @@ struct ingest {
     uint32_t thread_count;
     uint32_t process_count;
 
+    bool is_about_to_start; /* the first exec is under way */
     bool started;
     uint64_t start_ns;
     uint64_t now_ns;      /* of the latest event; later ones are never put before it */

@@ -276,12 +276,18 @@ void tasks_exec(struct ingest *ingest, uint64_t time_ns, uint32_t cpu, uint32_t 
     notice_running(ingest, leader, cpu);
     copy_name(leader->name, name);
     if (!ingest->started) {
-        ingest_start(ingest, time_ns);
+        ingest->is_about_to_start = true;
         return;
     }
     declare(ingest, leader, false);
     ingest_add_event(ingest,
                      &(struct event_record){.kind = EVENT_EXEC, .cpu = cpu, .thread = leader->id});
+}
+
+void tasks_note_mapping(struct ingest *ingest, uint64_t time_ns)
+{
+    if (ingest->is_about_to_start && !ingest->started)
+        ingest_start(ingest, time_ns);
 }
 
 static void distrust_mappings(struct process *process)
@@ -347,6 +353,9 @@ static void leave(struct ingest *ingest, struct thread *thread, struct event_rec
 void tasks_add_event(struct ingest *ingest, struct event_record *event, struct thread *thread,
                      struct thread *other, uint64_t cpu_clock_ns)
 {
+    /* A damaged program may be killed before anything is mapped. */
+    if (G_UNLIKELY(event->kind == EVENT_EXIT))
+        tasks_note_mapping(ingest, event->time_ns);
     uint64_t now_ns = ingest_advance(ingest, event->time_ns);
     event->thread = thread->id;
     event->other = other ? other->id : 0;

@@ -98,9 +98,11 @@ struct process *tasks_find_process(const struct ingest *ingest, uint32_t pid);
 void tasks_add_thread(struct ingest *ingest, const struct thread_report *report);
 void tasks_rename(struct ingest *ingest, uint32_t tid, const char *name);
 void tasks_set_allowed_cpus(struct ingest *ingest, struct thread *thread, uint32_t count);
-/* The first exec starts the recording. */
 void tasks_exec(struct ingest *ingest, uint64_t time_ns, uint32_t cpu, uint32_t pid,
                 const char *name);
+/* The recording starts when the first exec maps its program. Until then, the kernel is still
+ * freeing the process's copy of the recorder. */
+void tasks_note_mapping(struct ingest *ingest, uint64_t time_ns);
 /* Some reports of mappings were lost, and it is not known whose. */
 void tasks_distrust_mappings(struct ingest *ingest);
 /* Catches up through /proc with an exec that the kernel did not report, as of a setuid program. */
