@@ -192,6 +192,40 @@ def test_a_program_in_other_namespaces_has_its_own_names_and_our_ids(build, tmp_
     assert [(row["pid"], row["tid"]) for row in recording.rows("threads")] == [(pid, pid)]
 
 
+def test_a_deadlock_in_another_pid_namespace_has_its_owners(build, tmp_path):
+    with started(*in_namespaces("--pid", "--fork"), build("stuck.c")) as process:
+        assert parse_json(process.stdout.readline())["pid"] == 1
+        [pid] = children_of(process.pid)
+        wait_for_sleepers(pid, 7)
+        finding = attach_for("300ms", pid, tmp_path).summary["findings"][0]
+    assert "left -> wants_right -> right -> wants_left" in finding["title"]
+
+
+def test_the_proc_of_another_namespace_is_refused(tmp_path):
+    inside = [*in_namespaces("--pid", "--fork"), "sh", "-c", '"$@"; exit $?', "sh"]
+    refusal = attach_for("1s", 1, tmp_path, under=inside, status=125).process
+    assert "another PID namespace" in refusal.stderr
+
+
+def test_a_process_whose_first_thread_has_ended(build, tmp_path):
+    with started(build("leaderless.c")) as process:
+        wait_until(lambda: sorted(thread_states(process.pid)) == ["S", "S", "Z"], "it has ended")
+        recording = attach_for("300ms", process.pid, tmp_path)
+    assert {row["function"] for row in recording.rows("waits")} == {"await_lock", "await_outsider"}
+    # Another process could still post the semaphore.
+    assert "deadlock" not in [finding["kind"] for finding in recording.summary["findings"]]
+
+
+def test_threads_that_get_no_cpu_are_ready_and_not_unknown(tmp_path):
+    need("sysbench", "taskset")
+    crowded = ["taskset", "--cpu-list", min(os.sched_getaffinity(0))]
+    with started(*crowded, "sysbench", "cpu", "--threads=40", "--time=60", "run") as process:
+        wait_until(lambda: thread_states(process.pid).count("R") == 40, "all can run")
+        summary = attach_for("20ms", process.pid, tmp_path).summary
+    assert summary["unknown_s"] == 0
+    assert summary["cpu_s"] + summary["ready_s"] == pytest.approx(40 * 0.02, rel=0.05)
+
+
 def test_under_sudo_the_caller_owns_a_recording_of_roots_process(build):
     caller = pwd.getpwnam("nobody")
     environment = os.environ | {"SUDO_UID": str(caller.pw_uid), "SUDO_GID": str(caller.pw_gid)}

@@ -160,6 +160,12 @@ def test_a_recorder_that_is_killed_in_a_pause_keeps_what_came_before(cued):
     assert recording.summary["partial"] and recording.summary["paused_s"] > 0
 
 
+def test_the_program_can_give_an_order_as_its_first_action(collector, tmp_path):
+    for number in range(10):
+        weft("record", "-q", "-o", "run.weft", "--", WEFT, "ctl", "mark", number, cwd=tmp_path)
+        assert only(Recording(tmp_path / "run.weft").rows("marks"))["mark"] == str(number)
+
+
 def test_only_the_owner_can_control_it(cued):
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)

@@ -196,7 +196,8 @@ static void find_stuck_process(const struct account *account, GPtrArray *finding
         if (thread->process != latest->process ||
             thread->ended_ns + STUCK_NS <= latest->last_wait.end_ns)
             continue;
-        if (!final_wait(profile, thread))
+        const struct wait *wait = final_wait(profile, thread);
+        if (!wait || (wait->traits & FUTEX_IS_SHARED && wait->kind != WAIT_JOIN))
             return;
         g_ptr_array_add(threads, thread);
     }

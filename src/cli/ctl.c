@@ -2,9 +2,15 @@
 
 #include <stdio.h>
 
+#include "base/cleanup.h"
 #include "base/error.h"
+#include "base/units.h"
 #include "cli/input.h"
 #include "collect/control.h"
+
+/* A recording gets its name a moment after its program starts, and that may run this at once. */
+#define PATIENCE_NS NS_PER_S
+#define RETRY_US 2000
 
 static bool print_help(void)
 {
@@ -37,6 +43,17 @@ static bool parse_order(char **words, struct order *order, GError **error)
     return true;
 }
 
+static bool deliver(char **inputs, const struct order *order, GError **error)
+{
+    for (uint64_t deadline_ns = monotonic_ns() + PATIENCE_NS;; g_usleep(RETRY_US)) {
+        GError **last_error = monotonic_ns() >= deadline_ns ? error : NULL;
+        g_autofree char *path = input_choose(inputs, last_error);
+        AUTO_CLOSE int connection = path ? control_connect(path, last_error) : -1;
+        if (connection >= 0 || last_error)
+            return connection >= 0 && control_send(connection, path, order, error);
+    }
+}
+
 static bool run_ctl(char **argv, GError **error)
 {
     g_auto(GStrv) inputs = NULL;
@@ -53,9 +70,7 @@ static bool run_ctl(char **argv, GError **error)
     if (wants_help)
         return print_help();
     struct order order = {0};
-    g_autofree char *path =
-        parse_order(operands, &order, error) ? input_choose(inputs, error) : NULL;
-    return path && control_send(path, &order, error);
+    return parse_order(operands, &order, error) && deliver(inputs, &order, error);
 }
 
 int ctl_main(int argc G_GNUC_UNUSED, char **argv)

@@ -22,6 +22,31 @@ static char **read_command(pid_t pid)
     return g_strv_builder_end(command);
 }
 
+static bool is_own_proc(void)
+{
+    g_autofree char *self = g_file_read_link("/proc/self", NULL);
+    return self && g_ascii_strtoll(self, NULL, 10) == getpid();
+}
+
+/* One that still has the process's memory. 0 if there is none that can be looked into. */
+static pid_t find_live_thread(pid_t pid, GError **error)
+{
+    g_autoptr(GArray) tids = process_threads(pid);
+    for (guint i = 0; i < tids->len; i++) {
+        pid_t tid = g_array_index(tids, pid_t, i);
+        g_autofree char *path = g_strdup_printf("/proc/%d/maps", tid);
+        AUTO_CLOSE int mappings = open(path, O_RDONLY | O_CLOEXEC);
+        if (mappings < 0 && errno == EACCES) {
+            error_set(error, "process %d is not yours to look into; attach with sudo", pid);
+            return 0;
+        }
+        if (mappings >= 0 && read(mappings, &(char){0}, 1) == 1)
+            return tid;
+    }
+    error_set(error, "process %d has ended, or is a kernel thread", pid);
+    return 0;
+}
+
 bool attachment_init(struct attachment *attachment, pid_t pid, GError **error)
 {
     *attachment = (struct attachment){pid, pidfd_open(pid, 0)};
@@ -34,18 +59,15 @@ bool attachment_init(struct attachment *attachment, pid_t pid, GError **error)
     if (pid == getpid())
         return error_set(error, "process %d is this recorder", pid);
 
-    g_autofree char *path = g_strdup_printf("/proc/%d/maps", pid);
-    AUTO_CLOSE int mappings = open(path, O_RDONLY | O_CLOEXEC);
-    if (mappings < 0 && errno == EACCES)
-        return error_set(error, "process %d is not yours to look into; attach with sudo", pid);
-    if (mappings < 0)
-        return error_set_system(error, errno, "cannot read %s", path);
-    attachment->name = process_read_file(pid, "comm", NULL);
-    attachment->command = read_command(pid);
-    if (!attachment->name || read(mappings, &(char){0}, 1) != 1)
-        return error_set(error, "process %d is a kernel thread, or its first thread has ended",
-                         pid);
-    g_strchomp(attachment->name);
+    if (!is_own_proc())
+        return error_set(error,
+                         "/proc shows another PID namespace than Weft's; mount one for this, "
+                         "as `unshare --mount-proc` does");
+    pid_t tid = find_live_thread(pid, error);
+    if (tid == 0)
+        return false;
+    attachment->name = g_strchomp(process_read_file(pid, "comm", NULL) ?: g_strdup(""));
+    attachment->command = read_command(tid);
     return true;
 }
 

@@ -62,22 +62,30 @@ void control_confirm(int connection)
     close(connection);
 }
 
-bool control_send(const char *path, const struct order *order, GError **error)
+int control_connect(const char *path, GError **error)
 {
     struct stat file;
-    if (stat(path, &file) != 0)
-        return error_set_system(error, errno, "cannot open %s", path);
+    if (stat(path, &file) != 0) {
+        error_set_system(error, errno, "cannot open %s", path);
+        return -1;
+    }
     struct sockaddr_un address = address_of(&file);
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
-    if (fd < 0)
-        return error_set_system(error, errno, "cannot make a socket");
-    if (connect(fd, (struct sockaddr *)&address, sizeof address) != 0 || !peer_is(fd, file.st_uid))
-        return error_set(error, "%s is not being recorded", path);
+    if (fd >= 0 && connect(fd, (struct sockaddr *)&address, sizeof address) == 0 &&
+        peer_is(fd, file.st_uid))
+        return steal_fd(&fd);
+    error_set(error, "%s is not being recorded", path);
+    return -1;
+}
+
+bool control_send(int connection, const char *path, const struct order *order, GError **error)
+{
     char answer = 0;
-    if (send(fd, order, sizeof *order, MSG_NOSIGNAL) == sizeof *order &&
-        recv(fd, &answer, 1, 0) == 1 && answer == CONFIRMATION)
+    if (send(connection, order, sizeof *order, MSG_NOSIGNAL) == sizeof *order &&
+        recv(connection, &answer, 1, 0) == 1 && answer == CONFIRMATION)
         return true;
-    if (geteuid() != file.st_uid && geteuid() != 0)
+    struct stat file;
+    if (stat(path, &file) == 0 && geteuid() != file.st_uid && geteuid() != 0)
         return error_set(error, "only the owner of %s can control its recording", path);
     return error_set(error, "the recording of %s ended before it could do that", path);
 }

@@ -31,5 +31,7 @@ int control_receive(int listener, struct order *order);
 /* Says that the order has been carried out, and closes its connection. */
 void control_confirm(int connection);
 
-/* Returns once the recorder of `path` has carried `order` out. */
-bool control_send(const char *path, const struct order *order, GError **error);
+/* A connection to the recorder of `path`, or -1. */
+int control_connect(const char *path, GError **error);
+/* Returns once that recorder has carried `order` out. */
+bool control_send(int connection, const char *path, const struct order *order, GError **error);

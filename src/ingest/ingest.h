@@ -23,10 +23,11 @@ struct ingest {
     struct modules modules;
     struct dictionary dictionary;
 
-    GHashTable *threads;          /* by the collector's key */
-    GHashTable *threads_by_tid;   /* by the id that the user sees */
-    GHashTable *processes;        /* by the collector's key */
-    GHashTable *processes_by_pid; /* by the id that the user sees */
+    GHashTable *threads;           /* by the collector's key */
+    GHashTable *threads_by_tid;    /* by the id that the user sees */
+    GHashTable *threads_by_own_id; /* those in another PID namespace */
+    GHashTable *processes;         /* by the collector's key */
+    GHashTable *processes_by_pid;  /* by the id that the user sees */
     /* By key, modulo the size. Each event looks up two threads, which took a fifth of its time. */
     struct thread *recent_threads[RECENT_THREAD_COUNT];
     uint32_t thread_count;

@@ -23,6 +23,7 @@ void tasks_init(struct ingest *ingest)
 {
     ingest->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     ingest->threads_by_tid = g_hash_table_new(NULL, NULL);
+    ingest->threads_by_own_id = g_hash_table_new(g_int64_hash, g_int64_equal);
     ingest->processes = g_hash_table_new_full(NULL, NULL, NULL, process_destroy);
     ingest->processes_by_pid = g_hash_table_new(NULL, NULL);
 }
@@ -31,6 +32,7 @@ void tasks_deinit(struct ingest *ingest)
 {
     g_hash_table_unref(ingest->threads);
     g_hash_table_unref(ingest->threads_by_tid);
+    g_hash_table_unref(ingest->threads_by_own_id);
     g_hash_table_unref(ingest->processes);
     g_hash_table_unref(ingest->processes_by_pid);
 }
@@ -40,8 +42,18 @@ struct process *tasks_find_process(const struct ingest *ingest, uint32_t pid)
     return g_hash_table_lookup(ingest->processes_by_pid, GUINT_TO_POINTER(pid));
 }
 
-uint32_t tasks_visible_thread(struct ingest *ingest, uint32_t tid)
+uint32_t tasks_proc_id(const struct process *process)
 {
+    return ((const struct thread *)process->threads.head->data)->tid;
+}
+
+uint32_t tasks_thread_known_to(struct ingest *ingest, const struct thread *asker, uint32_t tid)
+{
+    if (asker->own_id.namespace_key) {
+        const struct thread wanted = {.own_id = {asker->own_id.namespace_key, tid}};
+        const struct thread *found = g_hash_table_lookup(ingest->threads_by_own_id, &wanted.own_id);
+        return found ? found->id : 0;
+    }
     /* Outside a PID namespace, a thread's key is that id. */
     const struct thread *thread = tasks_find_thread(ingest, tid);
     if (tid && (!thread || thread->tid != tid))
@@ -118,6 +130,8 @@ static void remove_thread(struct ingest *ingest, struct thread *thread)
     g_queue_unlink(&process->threads, &thread->link);
     ingest->recent_threads[thread->key % RECENT_THREAD_COUNT] = NULL;
     forget_id(ingest->threads_by_tid, thread->tid, thread);
+    if (g_hash_table_lookup(ingest->threads_by_own_id, &thread->own_id) == thread)
+        g_hash_table_remove(ingest->threads_by_own_id, &thread->own_id);
     g_hash_table_remove(ingest->threads, GUINT_TO_POINTER(thread->key));
     if (g_queue_is_empty(&process->threads)) {
         forget_id(ingest->processes_by_pid, process->pid, process);
@@ -171,6 +185,7 @@ void tasks_add_thread(struct ingest *ingest, const struct thread_report *report)
     *thread = (struct thread){
         .key = report->key,
         .tid = report->tid,
+        .own_id = report->own_id,
         .process = find_or_add_process(ingest, report),
         .link.data = thread,
         .allowed_cpus = report->allowed_cpus,
@@ -182,6 +197,10 @@ void tasks_add_thread(struct ingest *ingest, const struct thread_report *report)
     g_queue_push_tail_link(&thread->process->threads, &thread->link);
     g_hash_table_insert(ingest->threads, GUINT_TO_POINTER(thread->key), thread);
     g_hash_table_insert(ingest->threads_by_tid, GUINT_TO_POINTER(thread->tid), thread);
+    if (thread->own_id.namespace_key)
+        g_hash_table_replace(ingest->threads_by_own_id, &thread->own_id, thread);
+    if (thread->key == thread->process->key)
+        thread->process->own_id = thread->own_id;
     declare(ingest, thread, false);
     ingest_add_event(ingest, &(struct event_record){.kind = EVENT_START,
                                                     .cpu = report->cpu,
@@ -246,6 +265,7 @@ static struct thread *keep_only_leader(struct ingest *ingest, struct process *pr
         tasks_add_thread(ingest, &(struct thread_report){.cpu = cpu,
                                                          .key = process->key,
                                                          .tid = process->pid,
+                                                         .own_id = process->own_id,
                                                          .process_key = process->key,
                                                          .name = process->name});
         leader = tasks_find_thread(ingest, process->key);

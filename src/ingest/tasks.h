@@ -11,11 +11,18 @@ enum {
     TASK_NAME_SIZE = 16
 };
 
+/* A thread as the others in its PID namespace know it. */
+struct own_id {
+    uint32_t namespace_key; /* 0 for the recorder's */
+    uint32_t tid;
+};
+
 struct process {
     uint32_t id;
     uint32_t key;
     uint32_t pid;
     char name[TASK_NAME_SIZE];
+    struct own_id own_id; /* of its first thread */
     GQueue threads;
     struct address_space space;
     uint32_t exec_count;  /* the kernel's, as far as it has reported them */
@@ -32,6 +39,7 @@ struct thread {
     uint32_t id; /* 0 before the recording starts */
     uint32_t key;
     uint32_t tid;
+    _Alignas(uint64_t) struct own_id own_id; /* is hashed as one number */
     char name[TASK_NAME_SIZE];
     struct process *process;
     GList link;
@@ -55,6 +63,7 @@ struct thread_report {
     uint32_t cpu;
     uint32_t key;
     uint32_t tid;
+    struct own_id own_id;
     uint32_t process_key;
     uint32_t pid;
     const char *name; /* at most TASK_NAME_SIZE bytes, perhaps without an end */
@@ -89,8 +98,11 @@ static inline enum thread_state tasks_known_state(const struct ingest *ingest,
                                                                            : THREAD_UNKNOWN;
 }
 
-/* The recording's id for the live thread that the program knows as `tid`, or 0. */
-uint32_t tasks_visible_thread(struct ingest *ingest, uint32_t tid);
+/* The recording's id for the live thread that `asker` knows as `tid`, or 0. */
+uint32_t tasks_thread_known_to(struct ingest *ingest, const struct thread *asker, uint32_t tid);
+/* The id under which /proc shows its memory, which is not its pid once its first thread has ended.
+ */
+uint32_t tasks_proc_id(const struct process *process);
 /* Fills `pids` with those of up to `limit` live processes, and returns how many. */
 size_t tasks_list_pids(const struct ingest *ingest, pid_t *pids, size_t limit);
 struct process *tasks_find_process(const struct ingest *ingest, uint32_t pid);

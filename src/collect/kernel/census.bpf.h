@@ -1,5 +1,5 @@
-/* Finds a running process, and reports its threads as if each had just begun and, if it waits, just
- * blocked. That goes through a channel of its own, since it runs with interrupts on. */
+/* Finds a running process, and reports its threads as if each had just begun and entered its state.
+ * That goes through a channel of its own, since it runs with interrupts on. */
 #pragma once
 
 #include "collect/kernel/events.bpf.h"
@@ -33,15 +33,26 @@ INLINE __u64 copy_others_stack(struct channel *channel, struct task_struct *task
     return KEY_JUST_COPIED;
 }
 
-/* `other` is the CPU that the thread left. */
+/* Here `other` is the thread's CPU. */
+INLINE struct raw_event event_of(const struct task_struct *task, __u64 time_ns)
+{
+    return (struct raw_event){.header.time_ns = time_ns,
+                              .thread = task->pid,
+                              .other = task->wake_cpu,
+                              .amount = task->se.sum_exec_runtime};
+}
+
+INLINE void report_runnable(struct channel *channel, const struct task_struct *task, __u64 time_ns)
+{
+    enum raw_kind kind = BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu) ? RAW_RUN : RAW_PREEMPT;
+    append_event(channel, kind, 0, event_of(task, time_ns), sizeof(struct raw_event));
+}
+
 INLINE void report_wait(struct channel *channel, struct task_struct *task, __u64 time_ns)
 {
     const struct pt_regs *registers = user_registers(task);
-    struct raw_event event = {.header.time_ns = time_ns,
-                              .thread = task->pid,
-                              .other = task->wake_cpu,
-                              .stack_key = copy_others_stack(channel, task, time_ns),
-                              .amount = task->se.sum_exec_runtime};
+    struct raw_event event = event_of(task, time_ns);
+    event.stack_key = copy_others_stack(channel, task, time_ns);
     __s32 call = call_of(registers, event.stack_key);
     struct file_identity file = awaited_file(task, registers, call);
     __u32 target = file.file ? describe_file(channel, file, time_ns) + 1 : 0;
@@ -71,7 +82,9 @@ INLINE int take_census_of(struct task_struct *task)
     if (state & TASK_DEAD)
         return 0;
     announce(channel, task, 0, KEY_NONE, time_ns);
-    if (census_round == CENSUS_WAITS && state != TASK_RUNNING)
+    if (census_round == CENSUS_STATES && state == TASK_RUNNING)
+        report_runnable(channel, task, time_ns);
+    else if (census_round == CENSUS_STATES)
         report_wait(channel, task, time_ns);
     ring_publish(channel);
     return 0;

@@ -138,7 +138,7 @@ struct path_walk {
 enum census_round {
     CENSUS_FIRST_THREAD,
     CENSUS_THREADS,
-    CENSUS_WAITS,
+    CENSUS_STATES,
     CENSUS_ROUND_LIMIT,
 };
 
@@ -149,6 +149,8 @@ struct raw_thread {
     __u32 exec_count;
     __u32 visible_pid; /* as the recorder's PID namespace sees them */
     __u32 visible_tid;
+    __u32 own_tid;       /* as its own namespace does */
+    __u32 namespace_key; /* tells that from others; 0 for the recorder's */
     char name[THREAD_NAME_SIZE];
 };
 

@@ -189,6 +189,7 @@ static void on_thread(const struct decoder *decoder, const struct raw_thread *ra
                                  .cpu = decoder->cpu,
                                  .key = raw->event.thread,
                                  .tid = raw->visible_tid,
+                                 .own_id = {raw->namespace_key, raw->own_tid},
                                  .process_key = raw->process,
                                  .pid = raw->visible_pid,
                                  .name = raw->name,
@@ -247,7 +248,7 @@ static void describe_block(const struct decoder *decoder, const struct raw_block
         return;
     const struct open_file *file = NULL;
     if (raw->call_number == SYS_futex) {
-        event->owner = tasks_visible_thread(ingest, raw->target);
+        event->owner = tasks_thread_known_to(ingest, thread, raw->target);
         name_word(decoder, &raw->event, thread->process, event->stack, raw->arguments[0]);
     } else if (raw->target) {
         file = &decoder->files[(raw->target - 1) % FILE_SLOT_COUNT];
@@ -285,14 +286,15 @@ static void on_event(const struct decoder *decoder, const struct raw_event *raw)
 }
 
 /* What the thread itself has reported meanwhile is newer. */
-static void on_found_waiting(struct decoder *decoder, const struct raw_block *raw)
+static void on_found_state(struct decoder *decoder, const struct raw_event *raw)
 {
-    const struct thread *thread = tasks_find_thread(decoder->decoding->ingest, raw->event.thread);
-    struct raw_block block = *raw;
-    decoder->cpu = raw->event.other;
-    block.event.other = 0;
+    const struct thread *thread = tasks_find_thread(decoder->decoding->ingest, raw->thread);
+    struct raw_block longest = {0};
+    memcpy(&longest, raw, MIN(raw->header.size, sizeof longest));
+    decoder->cpu = raw->other;
+    longest.event.other = 0;
     if (thread && thread->state == THREAD_UNKNOWN)
-        on_event(decoder, &block.event);
+        on_event(decoder, &longest.event);
 }
 
 static void on_gap(struct decoder *decoder, bool begins, uint64_t time_ns, uint64_t lost_count)
@@ -305,8 +307,8 @@ static void on_gap(struct decoder *decoder, bool begins, uint64_t time_ns, uint6
 static void on_record(struct decoder *decoder, const void *record)
 {
     const struct raw_header *header = record;
-    if (G_UNLIKELY(decoder->is_census) && header->kind == RAW_BLOCK)
-        on_found_waiting(decoder, record);
+    if (G_UNLIKELY(decoder->is_census) && header->kind <= RAW_BLOCK)
+        on_found_state(decoder, record);
     else if (header->kind <= RAW_SAMPLE)
         on_event(decoder, record);
     else if (header->kind == RAW_STACK)

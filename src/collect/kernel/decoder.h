@@ -18,7 +18,7 @@ struct decoder {
     struct decoding *decoding;
     struct channel *channel;
     uint32_t cpu;
-    bool is_census; /* so `cpu` is that of its last wait */
+    bool is_census; /* so `cpu` is that of its last event */
     uint64_t head;  /* the channel's, when it was last read */
     uint64_t tail;  /* ahead of the channel's, which is costly to write while the kernel reads it */
     uint32_t last_stack;

@@ -30,12 +30,26 @@ INLINE bool is_followed(const struct task_struct *task)
     return has_bit(followed_processes, task->tgid);
 }
 
-INLINE __u32 visible_id(const struct task_struct *task)
+/* Its id in the PID namespace that is nested this deep. */
+INLINE const struct upid *id_at(const struct task_struct *task, __u64 level)
 {
     const char *ids = (const char *)BPF_CORE_READ(task, thread_pid);
-    __u64 offset = bpf_core_field_offset(struct pid, numbers) +
-                   (__u64)namespace_level * bpf_core_type_size(struct upid);
-    return BPF_CORE_READ((const struct upid *)(ids + offset), nr);
+    return (const void *)(ids + bpf_core_field_offset(struct pid, numbers) +
+                          level * bpf_core_type_size(struct upid));
+}
+
+INLINE __u32 visible_id(const struct task_struct *task)
+{
+    const struct upid *id = id_at(task, namespace_level);
+    return BPF_CORE_READ(id, nr);
+}
+
+INLINE void describe_namespace(struct raw_thread *thread, const struct task_struct *task)
+{
+    __u32 level = BPF_CORE_READ(task, thread_pid, level);
+    const struct upid *id = id_at(task, level);
+    thread->own_tid = BPF_CORE_READ(id, nr);
+    thread->namespace_key = level == namespace_level ? 0 : mix((__u64)BPF_CORE_READ(id, ns), 0) | 1;
 }
 
 INLINE void announce(struct channel *channel, const struct task_struct *task, __u32 maker,
@@ -56,6 +70,7 @@ INLINE void announce(struct channel *channel, const struct task_struct *task, __
         .visible_pid = visible_id(task->group_leader),
         .visible_tid = visible_id(task),
     };
+    describe_namespace(thread, task);
     bpf_probe_read_kernel(thread->name, sizeof thread->name, task->comm);
     ring_append(channel, &thread->event.header, RAW_THREAD, 0, sizeof *thread, time_ns);
     thread->event.header.allowed_cpus = task->nr_cpus_allowed;

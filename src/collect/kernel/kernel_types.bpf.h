@@ -26,6 +26,7 @@ struct mm_struct {
 
 struct upid {
     int nr;
+    struct pid_namespace *ns;
 };
 
 struct pid {
@@ -125,6 +126,7 @@ struct task_struct {
     unsigned int __state; // NOLINT: the kernel's name
     void *stack;
     struct sched_entity se;
+    int on_cpu;
     int wake_cpu;
     int nr_cpus_allowed;
     struct mm_struct *mm;
