@@ -2,6 +2,7 @@
 
 import functools
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,10 @@ def environment(tmp_path_factory):
     """Keeps the user's cache, terminal settings and sudo out of every test."""
     if not support.WEFT.is_file():
         pytest.exit(f"{support.WEFT} does not exist: run scripts/build or set $WEFT", 2)
+    # A shell's background job and nohup ignore these, which the workloads would inherit.
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, signal.SIG_DFL)
     with pytest.MonkeyPatch.context() as patch:
         for name in ("SUDO_UID", "SUDO_GID", "SUDO_USER", "DEBUGINFOD_URLS", "NO_COLOR", "COLUMNS"):
             patch.delenv(name, raising=False)
