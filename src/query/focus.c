@@ -22,7 +22,7 @@ struct pile {
 static void add_to_pile(GArray *piles, struct pair_map *numbers, struct pile more)
 {
     uint32_t index =
-        pile_number(numbers, more.stack, more.kernel_stack, &(struct key_set){0}, NULL);
+        pile_number(numbers, more.stack, more.kernel_stack, 0, &(struct key_set){0}, NULL);
     if (index == piles->len) {
         g_array_append_val(piles, more);
         return;

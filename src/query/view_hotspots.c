@@ -75,7 +75,7 @@ static GArray *pile_samples(const struct run *run)
             continue;
         struct pile pile = {sample, cost_of_sample(run, i)};
         uint32_t index =
-            pile_number(&numbers, sample->stack, sample->kernel_stack, &thread_keys,
+            pile_number(&numbers, sample->stack, sample->kernel_stack, 0, &thread_keys,
                         &(struct subject){.usage = profile_usage(profile, sample->usage)});
         if (index == piles->len)
             g_array_append_val(piles, pile);

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "model/stacks.h"
+#include "query/piles.h"
 
 /* Beside the keys, a sort of label. */
 enum {
@@ -116,11 +117,9 @@ static void add_fuel(struct builder *builder, struct fuel fuel)
     if (fuel.time_ns == 0)
         return;
     struct subject subject = {.usage = profile_usage(builder->profile, fuel.usage)};
-    uint64_t rest = (uint64_t)(fuel.wait ? fuel.wait->object->id : 0) << 32 | fuel.cause;
-    for (uint32_t i = 0; i < builder->thread_keys.count; i++)
-        rest = identity_extend(rest, key_identity(builder->thread_keys.items[i], &subject));
-    uint64_t stacks = (uint64_t)fuel.stack << 32 | fuel.kernel_stack;
-    uint32_t index = pair_map_number(&builder->paths, stacks, rest) - 1;
+    uint64_t kind = (uint64_t)(fuel.wait ? fuel.wait->object->id : 0) << 32 | fuel.cause;
+    uint32_t index = pile_number(&builder->paths, fuel.stack, fuel.kernel_stack, kind,
+                                 &builder->thread_keys, &subject);
     if (index < flame->paths->len) {
         g_array_index(flame->paths, struct flame_path, index).time_ns += fuel.time_ns;
         return;

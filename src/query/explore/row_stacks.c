@@ -110,8 +110,8 @@ static bool cut_at_row(struct search *search, struct row_stack *found, uint64_t 
 /* The index of the stack that `found` is part of, which may be new, or NO_ROW if it has none. */
 static uint32_t place_stack(struct search *search, struct row_stack *found)
 {
-    uint32_t pile =
-        pile_number(&search->piles, found->stack, found->kernel_stack, &(struct key_set){0}, NULL);
+    uint32_t pile = pile_number(&search->piles, found->stack, found->kernel_stack, 0,
+                                &(struct key_set){0}, NULL);
     if (pile == search->places->len) {
         uint64_t identity = 0;
         uint32_t place = cut_at_row(search, found, &identity)
