@@ -92,6 +92,17 @@ def wait_until(condition, what):
     return value
 
 
+def children_of(pid):
+    return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
+
+
+def cue(process):
+    """Has workloads/on_cue.c do a round of work, and returns the CPU seconds that it took."""
+    process.stdin.write("\n")
+    process.stdin.flush()
+    return float(process.stdout.readline())
+
+
 def compile_to(output, source, *flags, compiler="gcc"):
     """Builds `source`, a path under workloads/, with `-O2 -g` unless `flags` override them."""
     need(compiler)

@@ -18,6 +18,8 @@ from support import (
     WEFT,
     Recording,
     check_no_sanitizer_report,
+    children_of,
+    cue,
     has_frames,
     need,
     only,
@@ -40,10 +42,6 @@ def thread_states(pid):
 def wait_for_sleepers(pid, count):
     """Twice, since the threads are not all looked at in the same instant."""
     wait_until(lambda: thread_states(pid) == thread_states(pid) == ["S"] * count, "all sleep")
-
-
-def children_of(pid):
-    return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
 def attach_for(duration, pid, folder, under=(), **options):
@@ -69,12 +67,6 @@ def awaiting_cues(*command, **options):
     with started(*command, stdin=subprocess.PIPE, **options) as process:
         assert process.stdout.readline() == "ready\n"
         yield process
-
-
-def cue(process):
-    process.stdin.write("\n")
-    process.stdin.flush()
-    return float(process.stdout.readline())
 
 
 @pytest.fixture(scope="module")

@@ -17,6 +17,7 @@ from support import (
     WEFT,
     Recording,
     check_no_sanitizer_report,
+    cue,
     only,
     run,
     started,
@@ -30,9 +31,7 @@ class Cued(Recording):
     """A recording of workloads/on_cue.c that is still being made."""
 
     def cue(self):
-        self.process.stdin.write("\n")
-        self.process.stdin.flush()
-        return float(self.process.stdout.readline())
+        return cue(self.process)
 
     def ctl(self, *words, **options):
         return weft("ctl", "-i", self.path, *words, **options)

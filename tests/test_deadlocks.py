@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support import HANG_TIMEOUT_S, WEFT, Recording, check_no_sanitizer_report, started
+from support import HANG_TIMEOUT_S, WEFT, Recording, check_no_sanitizer_report, children_of, started
 from waiting import build_rust, evidence, source_line, without_libc_symbols
 
 # How long the workloads have been stuck when they say so.
@@ -14,8 +14,8 @@ STUCK_S = 0.3
 
 
 def child_of(recorder, program):
-    children = Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children").read_text().split()
-    return next(int(pid) for pid in children if Path(f"/proc/{pid}/exe").resolve() == program)
+    children = children_of(recorder.pid)
+    return next(pid for pid in children if Path(f"/proc/{pid}/exe").resolve() == program)
 
 
 def record_stuck(folder, program, *arguments, ending="kill", duration_s=1):

@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { launchBrowser, run, synthesize, WEFT } from "../../viewer/tests/driver.js";
+import { launchBrowser, report, run, synthesize, WEFT } from "../../viewer/tests/driver.js";
 import { timeAnswers } from "./answers.js";
 import { GRID_GESTURES, TIMELINE_GESTURES } from "./gestures.js";
 import { compare } from "./scrolling.js";
@@ -33,10 +33,6 @@ function recordRocksDb() {
       "--num=30000",
     );
   return path;
-}
-
-function report(recording, ...args) {
-  return JSON.parse(run(WEFT, "report", ...args, "-i", recording, "--format", "json"));
 }
 
 function describe(name, recording) {

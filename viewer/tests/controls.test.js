@@ -1,17 +1,8 @@
 // The grid, the timeline and the shell, on seeded recordings, which need no root.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { countBlankCells, rest, synthesize } from "./driver.js";
-import {
-  eventually,
-  folder,
-  hasText,
-  hasTexts,
-  journey,
-  parameter,
-  report,
-  rowName,
-} from "./support.js";
+import { countBlankCells, report, rest, synthesize } from "./driver.js";
+import { eventually, folder, hasText, hasTexts, journey, parameter, rowName } from "./support.js";
 
 const server = () => synthesize(folder, "server", 100, 100e3);
 const wide = () => synthesize(folder, "wide", 300, 50e3);

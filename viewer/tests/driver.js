@@ -24,6 +24,10 @@ export function run(program, ...args) {
   return execFileSync(program, args.map(String), options);
 }
 
+export function report(recording, ...args) {
+  return JSON.parse(run(WEFT, "report", ...args, "-i", recording, "--format", "json"));
+}
+
 /** Writes a seeded recording; see bench/synthesize.c. */
 export function synthesize(folder, shape, threads, events) {
   const path = join(folder, `${shape}-${threads}-${events}.weft`);

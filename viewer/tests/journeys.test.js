@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { appendFileSync, cpSync, renameSync } from "node:fs";
 import { join } from "node:path";
-import { CHECKOUT, rest } from "./driver.js";
+import { CHECKOUT, report, rest } from "./driver.js";
 import {
   compile,
   eventually,
@@ -12,7 +12,6 @@ import {
   journey,
   parameter,
   recorded,
-  report,
   rowName,
   Unfit,
 } from "./support.js";

@@ -52,10 +52,6 @@ export function recorded(prepare, ...options) {
   };
 }
 
-export function report(recording, ...args) {
-  return JSON.parse(run(WEFT, "report", ...args, "-i", recording, "--format", "json"));
-}
-
 /** Repeats `check` until it no longer throws. */
 export async function eventually(check) {
   const deadline = Date.now() + PATIENCE_MS;
