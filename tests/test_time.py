@@ -193,6 +193,6 @@ def test_cpus_are_those_of_the_program_and_not_the_recorders(build, record):
     cpus = sorted(os.sched_getaffinity(0))
     confined = ["taskset", "--cpu-list", cpus[0]]
     freed = ["taskset", "--cpu-list", ",".join(map(str, cpus))]
-    program = [build("spinner.c"), 0.1]
+    program = [build("spinner.c"), 0.2]
     assert record("sh", "-c", '"$@"; true', "sh", *confined, *program).summary["cpus"] == 1
     assert record(*freed, *program, under=confined).summary["cpus"] == len(cpus)

@@ -1,16 +1,22 @@
 #include "model/cpus.h"
 
+#include "base/units.h"
+
 /* A process with less of the busiest one's CPU time only launches it, as a shell does. */
 #define WORKING_PROCESS_SHARE 0.05
 /* A CPU with less of the busiest one's time was used before the program chose its own. */
 #define USED_CPU_SHARE 0.02
+/* Starting a shell and `taskset` may take this long however short the run is. So it is not work
+ * either, unless it is that much of the busiest one's time. */
+#define LAUNCH_NS (30 * NS_PER_MS)
+#define LAUNCH_SHARE 0.25
 
-static uint64_t largest(const uint64_t *numbers, size_t count)
+static double least_work_ns(const uint64_t *times_ns, size_t count, double share)
 {
-    uint64_t result = 0;
+    double most_ns = 0;
     for (size_t i = 0; i < count; i++)
-        result = MAX(result, numbers[i]);
-    return result;
+        most_ns = MAX(most_ns, (double)times_ns[i]);
+    return MAX(share * most_ns, MIN(LAUNCH_SHARE * most_ns, LAUNCH_NS));
 }
 
 static uint32_t widest_affinity(const struct profile *profile)
@@ -20,7 +26,7 @@ static uint32_t widest_affinity(const struct profile *profile)
         const struct usage *usage = profile_usage(profile, i);
         process_ns[usage->thread->process] += usage->state_ns[THREAD_RUNNING];
     }
-    double least_ns = WORKING_PROCESS_SHARE * (double)largest(process_ns, profile->threads->len);
+    double least_ns = least_work_ns(process_ns, profile->threads->len, WORKING_PROCESS_SHARE);
     uint32_t count = 0;
     for (uint32_t i = 0; i < profile->usages->len; i++) {
         const struct thread *thread = profile_usage(profile, i)->thread;
@@ -35,7 +41,7 @@ static uint32_t widest_affinity(const struct profile *profile)
 static uint32_t count_used_cpus(const struct profile *profile)
 {
     const uint64_t *busy_ns = (const uint64_t *)profile->busy_ns->data;
-    double least_ns = USED_CPU_SHARE * (double)largest(busy_ns, profile->busy_ns->len);
+    double least_ns = least_work_ns(busy_ns, profile->busy_ns->len, USED_CPU_SHARE);
     uint32_t count = 0;
     for (uint32_t cpu = 0; cpu < profile->busy_ns->len; cpu++)
         count += (double)busy_ns[cpu] > least_ns;
