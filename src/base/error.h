@@ -9,7 +9,8 @@
 
 enum error_code {
     ERROR_FAILED,
-    ERROR_USAGE, /* the user asked for something that makes no sense */
+    ERROR_USAGE,     /* the user asked for something that makes no sense */
+    ERROR_PRIVILEGE, /* root could do it */
 };
 
 /* Each of these sets *error and returns false, for `return error_set(...)`. */

@@ -57,7 +57,8 @@ static bool parse_arguments(struct arguments *arguments, int argc, char ***argv,
          "Record nothing until `weft ctl resume`", NULL},
         {"resume-after", 0, 0, G_OPTION_ARG_FILENAME, &arguments->resume_after,
          "Start paused, and resume after TIME", "TIME"},
-        {"collector", 0, 0, G_OPTION_ARG_FILENAME, &arguments->collector, "auto or kernel", "NAME"},
+        {"collector", 0, 0, G_OPTION_ARG_FILENAME, &arguments->collector,
+         "auto (the best that works), kernel (needs root) or user", "NAME"},
         {"debuginfod", 0, 0, G_OPTION_ARG_NONE, &arguments->use_debuginfod,
          "Download missing debug information from $DEBUGINFOD_URLS", NULL},
         G_OPTION_ENTRY_NULL,
@@ -104,11 +105,15 @@ static bool parse_pid(const char *text, pid_t *pid, GError **error)
     return true;
 }
 
-static bool check_collector(const char *name, GError **error)
+static bool parse_collector(const char *text, enum collector_choice *choice, GError **error)
 {
-    if (g_ascii_strcasecmp(name, "auto") == 0 || g_ascii_strcasecmp(name, "kernel") == 0)
-        return true;
-    return error_set_usage(error, "this release has no collector '%s': use auto or kernel", name);
+    static const char *const names[] = {
+        [COLLECTOR_AUTO] = "auto", [COLLECTOR_KERNEL] = "kernel", [COLLECTOR_USER] = "user"};
+    for (*choice = COLLECTOR_AUTO; *choice < G_N_ELEMENTS(names); (*choice)++) {
+        if (g_ascii_strcasecmp(text, names[*choice]) == 0)
+            return true;
+    }
+    return error_set_usage(error, "there is no collector '%s': use auto, kernel or user", text);
 }
 
 static bool read_options(const struct arguments *arguments, struct session_options *options,
@@ -116,7 +121,8 @@ static bool read_options(const struct arguments *arguments, struct session_optio
 {
     options->output_path = arguments->output_path;
     options->use_debuginfod = arguments->use_debuginfod;
-    if ((arguments->collector && !check_collector(arguments->collector, error)) ||
+    if ((arguments->collector &&
+         !parse_collector(arguments->collector, &options->collector, error)) ||
         (arguments->pid && !parse_pid(arguments->pid, &options->pid, error)) ||
         (arguments->rate && !parse_rate(arguments->rate, &options->rate_hz, error)) ||
         (arguments->duration &&

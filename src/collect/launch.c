@@ -30,12 +30,26 @@ void launch_deinit(struct launch *launch)
     g_array_unref(launch->inherited);
 }
 
+/* Each message is a variable to set, with its zero, until an empty one. */
+static bool await_release(int socket)
+{
+    for (ssize_t size; (size = recv(socket, NULL, 0, MSG_PEEK | MSG_TRUNC)) > 0;) {
+        char *variable = g_malloc((size_t)size);
+        recv(socket, variable, (size_t)size, 0);
+        if (size == 1) {
+            g_free(variable);
+            return true;
+        }
+        putenv(variable);
+    }
+    return false;
+}
+
 G_NORETURN static void be_program(const struct launch *launch, int socket,
                                   const struct caller *caller, const struct signals *signals)
 {
     int failure = caller_become(caller);
-    char go = 0;
-    if (read(socket, &go, sizeof go) != sizeof go)
+    if (!await_release(socket))
         _exit(1);
     if (failure == 0) {
         if (!caller->lost_limit[RLIMIT_NOFILE])
@@ -68,11 +82,12 @@ bool launch_fork(struct launch *launch, const struct caller *caller, const struc
     return true;
 }
 
-bool launch_release(struct launch *launch, int kept_fd, GError **error)
+bool launch_release(struct launch *launch, char *const *variables, int kept_fd, GError **error)
 {
     descriptors_let_go(launch->inherited, kept_fd);
-    char go = 0;
-    send(launch->socket, &go, sizeof go, MSG_NOSIGNAL);
+    for (; variables && *variables; variables++)
+        send(launch->socket, *variables, strlen(*variables) + 1, MSG_NOSIGNAL);
+    send(launch->socket, "", 1, MSG_NOSIGNAL);
     int failure = 0;
     if (read(launch->socket, &failure, sizeof failure) != sizeof failure) {
         close_fd(&launch->socket);

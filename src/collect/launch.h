@@ -34,8 +34,9 @@ void launch_raise_file_limit(struct launch *launch);
 /* Makes the process, which then waits. */
 bool launch_fork(struct launch *launch, const struct caller *caller, const struct signals *signals,
                  GError **error);
-/* Lets it run the command, and returns when exec has succeeded or failed. Of the inherited
- * descriptors the recorder keeps only standard error and `kept_fd`, which may be -1. */
-bool launch_release(struct launch *launch, int kept_fd, GError **error);
+/* Lets it run the command, with `variables` set if they are not NULL, and returns when exec has
+ * succeeded or failed. Of the inherited descriptors the recorder keeps only standard error and
+ * `kept_fd`, which may be -1. */
+bool launch_release(struct launch *launch, char *const *variables, int kept_fd, GError **error);
 /* Whether the program has ended; `wait_status` is then set. */
 bool launch_has_ended(struct launch *launch);

@@ -39,6 +39,7 @@ collect = declare_dependency(
     [
       'attach.c',
       'caller.c',
+      'collector.c',
       'control.c',
       'descriptors.c',
       'keeper.c',
@@ -50,6 +51,7 @@ collect = declare_dependency(
       'launch.c',
       'load.c',
       'output_file.c',
+      'perf_rings.c',
       'priority.c',
       'process_status.c',
       'quotas.c',

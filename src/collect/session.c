@@ -8,7 +8,6 @@
 #include "base/units.h"
 #include "collect/attach.h"
 #include "collect/control.h"
-#include "collect/kernel/collector.h"
 #include "collect/output_file.h"
 #include "collect/priority.h"
 #include "collect/run_facts.h"
@@ -32,7 +31,7 @@ struct session {
     struct signals signals;
     struct launch launch;
     struct attachment attachment;
-    struct kernel_collector *collector;
+    struct collector *collector;
     struct output_file file;
     struct recording_writer *writer;
     struct ingest *ingest;
@@ -72,9 +71,11 @@ static void start_ingest(struct session *session)
         .naming = {session->cache_directory, session->options->use_debuginfod},
         .starts_paused = session->options->starts_paused,
     };
-    kernel_collector_describe(session->collector, &options);
+    session->collector->methods->describe(session->collector, &options);
     session->ingest = ingest_create(session->writer, &options);
-    if (options.run.rate_hz < session->options->rate_hz)
+    if (session->collector->fallback_cause)
+        tell(session, "using the user collector, since %s", session->collector->fallback_cause);
+    if (options.run.measures & MEASURE_SAMPLES && options.run.rate_hz < session->options->rate_hz)
         tell(session, "sampling at %u Hz, the most that kernel.perf_event_max_sample_rate allows",
              options.run.rate_hz);
 }
@@ -86,7 +87,8 @@ static bool find_program(struct session *session, GError **error)
         return false;
     session->program = options->pid ? g_strdup(session->attachment.name)
                                     : g_path_get_basename(options->command[0]);
-    session->collector = kernel_collector_create(options->rate_hz, options->pid, error);
+    session->collector = collector_create(
+        &(struct collector_options){options->collector, options->rate_hz, options->pid}, error);
     if (!session->collector || (!options->pid && !launch_fork(&session->launch, &session->caller,
                                                               &session->signals, error)))
         return false;
@@ -97,7 +99,8 @@ static bool find_program(struct session *session, GError **error)
 static bool attach(struct session *session, GError **error)
 {
     pauses_warm_up(session->ingest, monotonic_ns());
-    if (!kernel_collector_take_census(session->collector, session->ingest, session->pid, error))
+    if (!session->collector->methods->take_census(session->collector, session->ingest, session->pid,
+                                                  error))
         return false;
     pauses_end_warm_up(session->ingest);
     if (!tasks_find_process(session->ingest, (uint32_t)session->pid))
@@ -116,7 +119,7 @@ static bool start(struct session *session, GError **error)
     if (!find_program(session, error))
         return false;
     priority_raise();
-    if (!kernel_collector_follow(session->collector, session->pid, error) ||
+    if (!session->collector->methods->follow(session->collector, session->pid, error) ||
         !caller_become_for_recording(&session->caller, options->pid, error))
         return false;
 
@@ -132,13 +135,14 @@ static bool start(struct session *session, GError **error)
         tell(session, "%s", lack->message);
     start_ingest(session);
     if (options->starts_paused)
-        kernel_collector_sample(session->collector, false);
+        session->collector->methods->sample(session->collector, false);
     surroundings_init(&session->surroundings);
     priority_preempt_on_wake();
     if (options->pid)
         return attach(session, error);
     keeper_entrust(options->keeper, session->pid);
-    return launch_release(&session->launch, session->file.named_fd, error);
+    return launch_release(&session->launch, session->collector->environment, session->file.named_fd,
+                          error);
 }
 
 static void on_signal(struct session *session, int number)
@@ -198,15 +202,15 @@ static uint64_t time_limit_ns(const struct session *session)
 static void set_paused(struct session *session, bool is_paused)
 {
     surroundings_measure(&session->surroundings, session->ingest);
-    kernel_collector_sample(session->collector, !is_paused);
+    session->collector->methods->sample(session->collector, !is_paused);
     (is_paused ? pauses_begin : pauses_end)(session->ingest);
     session->resume_after_ns = 0;
 }
 
 static void drain(struct session *session)
 {
-    kernel_collector_drain(session->collector, session->ingest,
-                           MIN(monotonic_ns(), time_limit_ns(session)));
+    session->collector->methods->drain(session->collector, session->ingest,
+                                       MIN(monotonic_ns(), time_limit_ns(session)));
     if (session->ingest->now_ns >= after_start(session, session->resume_after_ns))
         set_paused(session, false);
     g_autoptr(GError) error = NULL;
@@ -264,8 +268,10 @@ static struct end_record follow_program(struct session *session)
             return (struct end_record){.reason = END_DURATION};
         if (monotonic_ns() >= session->give_up_ns || !recording_writer_check(session->writer, NULL))
             return (struct end_record){.reason = END_INTERRUPTED, .status = session->stop_signal};
-        wait_for_news(session, kernel_collector_fd(session->collector),
-                      MIN(time_limit_ns(session), after_start(session, session->resume_after_ns)));
+        uint64_t due_ns =
+            MIN(time_limit_ns(session), after_start(session, session->resume_after_ns));
+        wait_for_news(session, session->collector->fd,
+                      MIN(due_ns, session->collector->due_ns ?: NEVER));
     }
     return finish_with_program(session);
 }
@@ -303,7 +309,7 @@ static bool record(struct session *session, struct session_result *result, GErro
 {
     result->end = follow_program(session);
     close_fd(&session->control);
-    kernel_collector_stop(session->collector, &result->end);
+    session->collector->methods->stop(session->collector, session->ingest, &result->end);
     if (!session->ingest->started)
         return error_set(error, "%s was stopped before it began", session->program);
     surroundings_measure(&session->surroundings, session->ingest);
@@ -333,7 +339,7 @@ static void session_deinit(struct session *session)
     attachment_deinit(&session->attachment);
     g_clear_pointer(&session->ingest, ingest_destroy);
     g_clear_pointer(&session->writer, recording_writer_destroy);
-    g_clear_pointer(&session->collector, kernel_collector_destroy);
+    g_clear_pointer(&session->collector, collector_destroy);
     surroundings_deinit(&session->surroundings);
     output_file_deinit(&session->file);
     signals_deinit(&session->signals);

@@ -1,6 +1,7 @@
 /* One recording of one program, from loading the collector to the file's last row. */
 #pragma once
 
+#include "collect/collector.h"
 #include "collect/keeper.h"
 #include "collect/launch.h"
 #include "recording/records.h"
@@ -9,8 +10,9 @@ struct session_options {
     char *const *command;
     pid_t pid;               /* to attach to, instead */
     const char *output_path; /* NULL for the next free name */
-    uint32_t rate_hz;        /* 0 for the default */
-    uint64_t duration_ns;    /* 0 for no limit */
+    enum collector_choice collector;
+    uint32_t rate_hz;     /* 0 for the default */
+    uint64_t duration_ns; /* 0 for no limit */
     bool starts_paused;
     uint64_t resume_after_ns; /* 0 for never */
     bool use_debuginfod;

@@ -12,10 +12,18 @@
 #include "collect/side_band.h"
 #include "collect/timers.h"
 
+enum {
+    /* About 4,000 mappings. With its header page, this is what the kernel lets any user lock. */
+    SIDE_BAND_RING_SIZE = 512 << 10
+};
+
 struct kernel_collector {
+    struct collector base;
     struct loaded_probes probes;
     struct ring_buffer *doorbell;
     struct timers timers;
+    struct perf_rings side_band_rings;
+    GArray *side_band_events;
     struct side_band *side_band;
     struct side_band_listener listener;
     struct decoding decoding;
@@ -69,25 +77,21 @@ static bool start(struct kernel_collector *collector, uint32_t rate_hz, GError *
         return error_set_system(error, errno, "cannot start the BPF programs");
     if (collector->attaches)
         skeleton->bss->launcher_thread = 0;
+    collector->base.fd = ring_buffer__epoll_fd(collector->doorbell);
+    if (!perf_rings_init(&collector->side_band_rings, SIDE_BAND_RING_SIZE, collector->base.fd,
+                         error))
+        return false;
+    collector->side_band =
+        side_band_create(&collector->side_band_rings, &collector->listener, collector->sources);
     return true;
 }
 
-struct kernel_collector *kernel_collector_create(uint32_t rate_hz, bool attaches, GError **error)
+static void destroy(struct collector *base)
 {
-    struct kernel_collector *collector = g_new0(struct kernel_collector, 1);
-    collector->attaches = attaches;
-    collector->sources = g_array_new(false, false, sizeof(struct merge_source));
-    collector->listener = (struct side_band_listener){NULL, renew_layout, collector};
-    if (!start(collector, rate_hz, error)) {
-        kernel_collector_destroy(collector);
-        return NULL;
-    }
-    return collector;
-}
-
-void kernel_collector_destroy(struct kernel_collector *collector)
-{
+    struct kernel_collector *collector = (struct kernel_collector *)base;
     g_clear_pointer(&collector->side_band, side_band_destroy);
+    g_array_unref(collector->side_band_events);
+    perf_rings_deinit(&collector->side_band_rings);
     timers_deinit(&collector->timers);
     ring_buffer__free(collector->doorbell);
     loaded_probes_deinit(&collector->probes);
@@ -98,14 +102,12 @@ void kernel_collector_destroy(struct kernel_collector *collector)
     g_free(collector);
 }
 
-bool kernel_collector_follow(struct kernel_collector *collector, pid_t pid, GError **error)
+static bool follow(struct collector *base, pid_t pid, GError **error)
 {
-    collector->side_band =
-        side_band_create(pid, collector->attaches, collector->probes.cpu_count,
-                         kernel_collector_fd(collector), &collector->listener, error);
-    if (!collector->side_band)
+    struct kernel_collector *collector = (struct kernel_collector *)base;
+    if (!perf_rings_watch(&collector->side_band_rings, side_band_event(), pid, collector->attaches,
+                          collector->side_band_events, error))
         return false;
-    side_band_add_sources(collector->side_band, collector->sources);
     return timers_start(&collector->timers,
                         bpf_program__fd(collector->probes.skeleton->progs.on_tick), error);
 }
@@ -122,8 +124,9 @@ static char *name_kernel_address(void *context, uint64_t address)
     return g_strndup(name, strcspn(name, ". "));
 }
 
-void kernel_collector_describe(struct kernel_collector *collector, struct ingest_options *options)
+static void describe(struct collector *base, struct ingest_options *options)
 {
+    struct kernel_collector *collector = (struct kernel_collector *)base;
     options->run.collector = "kernel";
     options->run.measures =
         MEASURE_SAMPLES | MEASURE_SWITCHES | MEASURE_WAKES | MEASURE_KERNEL_STACKS;
@@ -132,21 +135,16 @@ void kernel_collector_describe(struct kernel_collector *collector, struct ingest
     options->naming.context = collector;
 }
 
-int kernel_collector_fd(const struct kernel_collector *collector)
-{
-    return ring_buffer__epoll_fd(collector->doorbell);
-}
-
 static void silence_doorbell(struct kernel_collector *collector)
 {
     struct epoll_event events[64];
     ring_buffer__consume(collector->doorbell);
-    epoll_wait(kernel_collector_fd(collector), events, G_N_ELEMENTS(events), 0);
+    epoll_wait(collector->base.fd, events, G_N_ELEMENTS(events), 0);
 }
 
-void kernel_collector_drain(struct kernel_collector *collector, struct ingest *ingest,
-                            uint64_t watermark_ns)
+static void drain(struct collector *base, struct ingest *ingest, uint64_t watermark_ns)
 {
+    struct kernel_collector *collector = (struct kernel_collector *)base;
     collector->decoding.ingest = ingest;
     collector->listener.ingest = ingest;
     silence_doorbell(collector);
@@ -164,9 +162,9 @@ void kernel_collector_drain(struct kernel_collector *collector, struct ingest *i
     shared->sample_period_ns = timers_period_ns(&collector->timers);
 }
 
-bool kernel_collector_take_census(struct kernel_collector *collector, struct ingest *ingest,
-                                  pid_t pid, GError **error)
+static bool take_census(struct collector *base, struct ingest *ingest, pid_t pid, GError **error)
 {
+    struct kernel_collector *collector = (struct kernel_collector *)base;
     const struct probes *skeleton = collector->probes.skeleton;
     skeleton->bss->census_pid = (uint32_t)pid;
     skeleton->bss->census_channel = (uint32_t)collector->probes.cpu_count;
@@ -177,19 +175,22 @@ bool kernel_collector_take_census(struct kernel_collector *collector, struct ing
             goes_on = tasks < 0 || read(tasks, &(char){0}, 1) < 0;
             if (goes_on && (tasks < 0 || errno != EAGAIN))
                 return error_set_system(error, errno, "cannot list the threads of process %d", pid);
-            kernel_collector_drain(collector, ingest, monotonic_ns());
+            drain(base, ingest, monotonic_ns());
         }
     }
     return true;
 }
 
-void kernel_collector_sample(struct kernel_collector *collector, bool is_wanted)
+static void sample(struct collector *base, bool is_wanted)
 {
+    struct kernel_collector *collector = (struct kernel_collector *)base;
     timers_enable(&collector->timers, is_wanted);
 }
 
-void kernel_collector_stop(struct kernel_collector *collector, struct end_record *end)
+static void stop(struct collector *base, struct ingest *ingest G_GNUC_UNUSED,
+                 struct end_record *end)
 {
+    struct kernel_collector *collector = (struct kernel_collector *)base;
     struct probes__bss *shared = collector->probes.skeleton->bss;
     memset(shared->followed_processes, 0, sizeof shared->followed_processes);
     timers_deinit(&collector->timers);
@@ -199,4 +200,20 @@ void kernel_collector_stop(struct kernel_collector *collector, struct end_record
         end->walks += decoder->channel->walk_count;
         end->walks_missed += decoder->channel->miss_count;
     }
+}
+
+struct collector *kernel_collector_create(const struct collector_options *options, GError **error)
+{
+    static const struct collector_methods methods = {follow, describe, take_census, drain,
+                                                     sample, stop,     destroy};
+    struct kernel_collector *collector = g_new0(struct kernel_collector, 1);
+    collector->base.methods = &methods;
+    collector->attaches = options->attaches;
+    collector->sources = g_array_new(false, false, sizeof(struct merge_source));
+    collector->side_band_events = perf_events_create();
+    collector->listener = (struct side_band_listener){NULL, renew_layout, collector};
+    if (start(collector, options->rate_hz, error))
+        return &collector->base;
+    destroy(&collector->base);
+    return NULL;
 }

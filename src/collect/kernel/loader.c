@@ -30,16 +30,18 @@ static int print_libbpf_message(enum libbpf_print_level level, const char *forma
 static bool explain_failure(GError **error, int error_number)
 {
     if (access(KERNEL_TYPES_PATH, F_OK) != 0)
-        return error_set(error, "cannot record: this kernel has no " KERNEL_TYPES_PATH
-                                " (CONFIG_DEBUG_INFO_BTF)");
-    if (error_number == EPERM && geteuid() != 0)
-        return error_set(error, "recording needs root, or CAP_BPF and CAP_PERFMON: run it as "
-                                "'sudo weft record ...'; the program still runs as you");
+        return error_set(error, "this kernel has no " KERNEL_TYPES_PATH " (CONFIG_DEBUG_INFO_BTF)");
+    if (error_number == EPERM && geteuid() != 0) {
+        g_set_error_literal(error, WEFT_ERROR, ERROR_PRIVILEGE,
+                            "the kernel collector needs root, or CAP_BPF and CAP_PERFMON: run it "
+                            "as 'sudo weft record ...'; the program still runs as you");
+        return false;
+    }
     if (error_number == EPERM)
-        return error_set(error, "cannot record: the kernel refuses BPF programs even to root, as "
-                                "it does in an unprivileged container");
+        return error_set(error, "the kernel refuses BPF programs even to root, as it does in an "
+                                "unprivileged container");
     return error_set_system(error, error_number,
-                            "cannot load the BPF programs, which need Linux 6.1 or later "
+                            "the BPF programs, which need Linux 6.1 or later, cannot be loaded "
                             "(WEFT_BPF_LOG=1 shows the details)");
 }
 
