@@ -1,6 +1,7 @@
 #include "collect/kernel/decoder.h"
 
 #include <sys/syscall.h>
+#include <sys/sysinfo.h>
 
 #include "collect/kernel/file_name.h"
 #include "ingest/merge.h"
@@ -14,8 +15,6 @@ enum {
     /* At the top of a frame: its return address, saved registers and padding for alignment. */
     FRAME_LINKAGE_SIZE = 256,
 };
-
-#define ALL_REGISTERS ((1U << REGISTER_COUNT) - 1)
 
 /* Kernel stacks are the same in every process. */
 #define KERNEL_SCOPE UINT64_MAX
@@ -180,6 +179,15 @@ static uint32_t kernel_stack(const struct decoder *decoder, uint64_t key)
     return dictionary_recall_key(&decoder->decoding->ingest->dictionary, key, KERNEL_SCOPE);
 }
 
+/* The kernel's count takes in CPUs that are offline, and those that could be plugged in. */
+static uint32_t allowed_cpus_of(const struct raw_header *header)
+{
+    static uint32_t online_count;
+    if (G_UNLIKELY(online_count == 0))
+        online_count = (uint32_t)get_nprocs();
+    return MIN(header->allowed_cpus, online_count);
+}
+
 static void on_thread(const struct decoder *decoder, const struct raw_thread *raw)
 {
     struct ingest *ingest = decoder->decoding->ingest;
@@ -194,7 +202,7 @@ static void on_thread(const struct decoder *decoder, const struct raw_thread *ra
                                  .pid = raw->visible_pid,
                                  .name = raw->name,
                                  .exec_count = raw->exec_count,
-                                 .allowed_cpus = raw->event.header.allowed_cpus,
+                                 .allowed_cpus = allowed_cpus_of(&raw->event.header),
                                  .cpu_clock_ns = raw->event.amount,
                                  .maker = maker,
                                  .maker_stack = user_stack(decoder, maker, raw->event.stack_key),
@@ -269,8 +277,9 @@ static void on_event(const struct decoder *decoder, const struct raw_event *raw)
         return;
     }
 
-    if (raw->header.allowed_cpus && raw->header.allowed_cpus != thread->allowed_cpus)
-        tasks_set_allowed_cpus(ingest, thread, raw->header.allowed_cpus);
+    uint32_t allowed_cpus = allowed_cpus_of(&raw->header);
+    if (allowed_cpus && allowed_cpus != thread->allowed_cpus)
+        tasks_set_allowed_cpus(ingest, thread, allowed_cpus);
     event.kind = raw->header.kind;
     event.flags = raw->header.flags;
     if (ingest->started) {

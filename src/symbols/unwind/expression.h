@@ -14,9 +14,11 @@ enum {
     REGISTER_COUNT = 17,
 };
 
+#define ALL_REGISTERS ((UINT64_C(1) << REGISTER_COUNT) - 1)
+
 struct registers {
     uint64_t values[REGISTER_COUNT];
-    uint32_t known; /* as bits */
+    uint64_t known; /* as bits */
 };
 
 struct memory {
@@ -27,7 +29,7 @@ struct memory {
 static inline void registers_set(struct registers *registers, unsigned number, uint64_t value)
 {
     registers->values[number] = value;
-    registers->known |= 1U << number;
+    registers->known |= UINT64_C(1) << number;
 }
 
 static inline bool registers_get(const struct registers *registers, uint64_t number,
