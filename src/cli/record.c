@@ -24,6 +24,7 @@ struct arguments {
     char *rate;
     char *duration;
     char *resume_after;
+    char *keep_last;
     gboolean starts_paused;
     gboolean quiet;
     gboolean use_debuginfod;
@@ -37,6 +38,7 @@ static void arguments_deinit(struct arguments *arguments)
     g_free(arguments->rate);
     g_free(arguments->duration);
     g_free(arguments->resume_after);
+    g_free(arguments->keep_last);
 }
 
 /* Leaves the command in *argv. Values are taken as file names are, so that no locale alters them.
@@ -53,6 +55,8 @@ static bool parse_arguments(struct arguments *arguments, int argc, char ***argv,
          "Sample at a fixed rate instead of 999 Hz falling to 199 Hz", "HZ"},
         {"duration", 0, 0, G_OPTION_ARG_FILENAME, &arguments->duration,
          "Stop recording after TIME, such as 10s; the program runs on", "TIME"},
+        {"keep-last", 0, 0, G_OPTION_ARG_FILENAME, &arguments->keep_last,
+         "Keep only the last TIME, such as 30s, so that the file stops growing", "TIME"},
         {"start-paused", 0, 0, G_OPTION_ARG_NONE, &arguments->starts_paused,
          "Record nothing until `weft ctl resume`", NULL},
         {"resume-after", 0, 0, G_OPTION_ARG_FILENAME, &arguments->resume_after,
@@ -127,6 +131,7 @@ static bool read_options(const struct arguments *arguments, struct session_optio
         (arguments->rate && !parse_rate(arguments->rate, &options->rate_hz, error)) ||
         (arguments->duration &&
          !duration_parse(arguments->duration, &options->duration_ns, error)) ||
+        (arguments->keep_last && !duration_parse(arguments->keep_last, &options->keep_ns, error)) ||
         (arguments->resume_after &&
          !duration_parse(arguments->resume_after, &options->resume_after_ns, error)))
         return false;
@@ -138,6 +143,8 @@ static bool read_options(const struct arguments *arguments, struct session_optio
             "--duration counts from the program's start, so it must be more than --resume-after");
     if (arguments->duration && options->duration_ns == 0)
         return error_set_usage(error, "--duration must be more than zero");
+    if (arguments->keep_last && options->keep_ns == 0)
+        return error_set_usage(error, "--keep-last must be more than zero");
     return true;
 }
 

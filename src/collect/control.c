@@ -13,6 +13,8 @@ enum {
     /* An order follows its connection at once, and the recorder has events to drain meanwhile. */
     ORDER_TIMEOUT_US = 200 * 1000,
     CONFIRMATION = 'y',
+    /* An order is lost if the recording moves to a new file before it is taken. */
+    SENDING_ATTEMPTS = 5,
 };
 
 static struct sockaddr_un address_of(const struct stat *file)
@@ -78,12 +80,22 @@ int control_connect(const char *path, GError **error)
     return -1;
 }
 
-bool control_send(int connection, const char *path, const struct order *order, GError **error)
+static bool is_carried_out(int connection, const struct order *order)
 {
     char answer = 0;
-    if (send(connection, order, sizeof *order, MSG_NOSIGNAL) == sizeof *order &&
-        recv(connection, &answer, 1, 0) == 1 && answer == CONFIRMATION)
+    return send(connection, order, sizeof *order, MSG_NOSIGNAL) == sizeof *order &&
+           recv(connection, &answer, 1, 0) == 1 && answer == CONFIRMATION;
+}
+
+bool control_send(int connection, const char *path, const struct order *order, GError **error)
+{
+    if (is_carried_out(connection, order))
         return true;
+    for (int attempt = 1; attempt < SENDING_ATTEMPTS; attempt++) {
+        AUTO_CLOSE int again = control_connect(path, NULL);
+        if (again >= 0 && is_carried_out(again, order))
+            return true;
+    }
     struct stat file;
     if (stat(path, &file) == 0 && geteuid() != file.st_uid && geteuid() != 0)
         return error_set(error, "only the owner of %s can control its recording", path);

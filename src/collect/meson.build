@@ -62,6 +62,7 @@ collect = declare_dependency(
       'surroundings.c',
       'timers.c',
       'topology.c',
+      'trimmer.c',
       probes_skeleton,
     ],
     dependencies: [ingest, libbpf],

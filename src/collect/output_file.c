@@ -25,7 +25,7 @@ static int open_next_free(struct output_file *file, const char *program)
     for (unsigned number = 1;; number++) {
         g_free(file->path);
         file->path = g_strdup_printf("%s.%u.weft", *stem ? stem : "program", number);
-        int fd = open(file->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, OWNER_ONLY);
+        int fd = open(file->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, OWNER_ONLY);
         if (fd >= 0)
             file->uncommitted_path = g_strdup(file->path);
         if (fd >= 0 || errno != EEXIST)
@@ -54,6 +54,24 @@ static int find_named_fd(const char *path, bool *is_all)
     return -1;
 }
 
+bool output_file_is_written_in_place(const char *path)
+{
+    struct stat status;
+    bool is_descriptor = false;
+    return path && ((find_named_fd(path, &is_descriptor) >= 0 && is_descriptor) ||
+                    (stat(path, &status) == 0 && !S_ISREG(status.st_mode)));
+}
+
+static int open_beside(const char *path, char **temporary_path)
+{
+    g_autofree char *directory = g_path_get_dirname(path);
+    g_autofree char *temporary = g_build_filename(directory, ".weft-XXXXXX", NULL);
+    int fd = g_mkstemp_full(temporary, O_RDWR | O_CLOEXEC, OWNER_ONLY);
+    if (fd >= 0)
+        *temporary_path = g_steal_pointer(&temporary);
+    return fd;
+}
+
 static int open_named(struct output_file *file, const char *path)
 {
     file->path = g_strdup(path);
@@ -61,23 +79,17 @@ static int open_named(struct output_file *file, const char *path)
     bool exists = stat(path, &status) == 0;
     if (!exists && (errno != ENOENT || !*path))
         return -1;
-    bool is_descriptor = false;
-    file->named_fd = find_named_fd(path, &is_descriptor);
+    file->named_fd = find_named_fd(path, &(bool){false});
     /* What Weft opened for itself closes on exec, and is not the user's to name. */
     if (file->named_fd >= 0 && fcntl(file->named_fd, F_GETFD) != 0) {
         errno = EBADF;
         return -1;
     }
-    if (is_descriptor || (exists && !S_ISREG(status.st_mode))) {
+    if (output_file_is_written_in_place(path)) {
         file->can_be_read = exists && S_ISREG(status.st_mode) && file->named_fd > STDERR_FILENO;
         return open(path, O_WRONLY | O_TRUNC | O_CLOEXEC | O_NOCTTY);
     }
-    g_autofree char *directory = g_path_get_dirname(path);
-    g_autofree char *temporary = g_build_filename(directory, ".weft-XXXXXX", NULL);
-    int fd = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, OWNER_ONLY);
-    if (fd >= 0)
-        file->uncommitted_path = g_steal_pointer(&temporary);
-    return fd;
+    return open_beside(path, &file->uncommitted_path);
 }
 
 int output_file_open(struct output_file *file, const char *path, const char *program,
@@ -113,4 +125,53 @@ bool output_file_commit(struct output_file *file, GError **error)
     g_free(file->path);
     file->path = g_steal_pointer(&written_path);
     return false;
+}
+
+static bool is_name_of(const char *path, int fd)
+{
+    struct stat named;
+    struct stat opened;
+    return path && lstat(path, &named) == 0 && fstat(fd, &opened) == 0 &&
+           named.st_dev == opened.st_dev && named.st_ino == opened.st_ino;
+}
+
+/* It may have been moved, as when another recording made it NAME.old. NULL if it was deleted. */
+static char *find_present_path(const struct successor *successor)
+{
+    if (is_name_of(successor->file->path, successor->old_fd))
+        return g_strdup(successor->file->path);
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", successor->old_fd);
+    g_autofree char *path = g_file_read_link(link, NULL);
+    return is_name_of(path, successor->old_fd) ? g_steal_pointer(&path) : NULL;
+}
+
+int successor_open(struct successor *successor, const struct output_file *file, int old_fd,
+                   GError **error)
+{
+    *successor = (struct successor){NULL, file, old_fd};
+    g_autofree char *path = find_present_path(successor) ?: g_strdup(file->path);
+    int fd = open_beside(path, &successor->temporary_path);
+    struct stat old;
+    if (fd < 0)
+        error_set_system(error, errno, "cannot make a file beside %s", path);
+    else if (fstat(old_fd, &old) == 0)
+        fchmod(fd, old.st_mode & ACCESSPERMS);
+    return fd;
+}
+
+bool successor_publish(struct successor *successor, GError **error)
+{
+    g_autofree char *path = find_present_path(successor);
+    if (path && rename(successor->temporary_path, path) != 0)
+        return error_set_system(error, errno, "cannot replace %s", path);
+    if (path)
+        g_clear_pointer(&successor->temporary_path, g_free);
+    return true;
+}
+
+void successor_deinit(struct successor *successor)
+{
+    if (successor->temporary_path)
+        unlink(successor->temporary_path);
+    g_free(successor->temporary_path);
 }

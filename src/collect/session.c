@@ -12,6 +12,7 @@
 #include "collect/priority.h"
 #include "collect/run_facts.h"
 #include "collect/surroundings.h"
+#include "collect/trimmer.h"
 #include "ingest/pauses.h"
 
 /* The collector asks for a drain when it needs one. This is for a quiet program. */
@@ -34,6 +35,7 @@ struct session {
     struct collector *collector;
     struct output_file file;
     struct recording_writer *writer;
+    struct trimmer trimmer;
     struct ingest *ingest;
     struct surroundings surroundings;
     int control;
@@ -69,6 +71,7 @@ static void start_ingest(struct session *session)
     struct ingest_options options = {
         .run = run_facts_init(&session->facts, session->program, command, session->options->pid),
         .naming = {session->cache_directory, session->options->use_debuginfod},
+        .segment_length_ns = trimmer_segment_length_ns(session->options->keep_ns),
         .starts_paused = session->options->starts_paused,
     };
     session->collector->methods->describe(session->collector, &options);
@@ -110,19 +113,9 @@ static bool attach(struct session *session, GError **error)
     return true;
 }
 
-static bool start(struct session *session, GError **error)
+static bool open_output(struct session *session, GError **error)
 {
     const struct session_options *options = session->options;
-    if (!signals_init(&session->signals, error) || !caller_init(&session->caller, error))
-        return false;
-    launch_raise_file_limit(&session->launch);
-    if (!find_program(session, error))
-        return false;
-    priority_raise();
-    if (!session->collector->methods->follow(session->collector, session->pid, error) ||
-        !caller_become_for_recording(&session->caller, options->pid, error))
-        return false;
-
     int fd = output_file_open(&session->file, options->output_path, session->program, error);
     if (fd < 0)
         return false;
@@ -133,6 +126,31 @@ static bool start(struct session *session, GError **error)
     session->control = session->file.can_be_read ? control_listen(fd, &lack) : -1;
     if (lack)
         tell(session, "%s", lack->message);
+    session->trimmer =
+        (struct trimmer){options->keep_ns, session->writer, &session->file, fd, session->control};
+    return true;
+}
+
+static bool start(struct session *session, GError **error)
+{
+    const struct session_options *options = session->options;
+    if (!signals_init(&session->signals, error) || !caller_init(&session->caller, error))
+        return false;
+    if (options->keep_ns && output_file_is_written_in_place(options->output_path))
+        return error_set_usage(error,
+                               "--keep-last replaces the file as it goes, so -o must name an "
+                               "ordinary file; %s is a pipe, a device, a folder or a descriptor",
+                               options->output_path);
+    launch_raise_file_limit(&session->launch);
+    if (!find_program(session, error))
+        return false;
+    priority_raise();
+    if (!session->collector->methods->follow(session->collector, session->pid, error) ||
+        !caller_become_for_recording(&session->caller, options->pid, error))
+        return false;
+
+    if (!open_output(session, error))
+        return false;
     start_ingest(session);
     if (options->starts_paused)
         session->collector->methods->sample(session->collector, false);
@@ -207,16 +225,25 @@ static void set_paused(struct session *session, bool is_paused)
     session->resume_after_ns = 0;
 }
 
+static void tend_file(struct session *session)
+{
+    /* A recording ends with the program's last event, so the time since must push none out. */
+    bool runs_on = tasks_find_process(session->ingest, (uint32_t)session->pid);
+    g_autoptr(GError) error = NULL;
+    if (!output_file_commit(&session->file, &error) ||
+        (runs_on && !trimmer_advance(&session->trimmer, session->ingest->written_ns, &error)))
+        tell(session, "%s", error->message);
+}
+
 static void drain(struct session *session)
 {
     session->collector->methods->drain(session->collector, session->ingest,
                                        MIN(monotonic_ns(), time_limit_ns(session)));
     if (session->ingest->now_ns >= after_start(session, session->resume_after_ns))
         set_paused(session, false);
-    g_autoptr(GError) error = NULL;
-    if (session->ingest->started && !output_file_commit(&session->file, &error))
-        tell(session, "%s", error->message);
-    if (session->ingest->started && session->ingest->now_ns >= session->surroundings.due_ns)
+    if (session->ingest->started)
+        tend_file(session);
+    if (surroundings_are_due(&session->surroundings, session->ingest))
         surroundings_measure(&session->surroundings, session->ingest);
 }
 
@@ -308,8 +335,11 @@ static void outlast_program(struct session *session, const GError *failure)
 static bool record(struct session *session, struct session_result *result, GError **error)
 {
     result->end = follow_program(session);
-    close_fd(&session->control);
     session->collector->methods->stop(session->collector, session->ingest, &result->end);
+    g_autoptr(GError) lack = NULL;
+    if (!trimmer_finish(&session->trimmer, &lack))
+        tell(session, "%s", lack->message);
+    close_fd(&session->control);
     if (!session->ingest->started)
         return error_set(error, "%s was stopped before it began", session->program);
     surroundings_measure(&session->surroundings, session->ingest);

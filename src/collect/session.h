@@ -13,6 +13,7 @@ struct session_options {
     enum collector_choice collector;
     uint32_t rate_hz;     /* 0 for the default */
     uint64_t duration_ns; /* 0 for no limit */
+    uint64_t keep_ns;     /* 0 for all of it */
     bool starts_paused;
     uint64_t resume_after_ns; /* 0 for never */
     bool use_debuginfod;

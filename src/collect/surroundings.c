@@ -35,10 +35,17 @@ static void write_topology(const struct ingest *ingest)
         recording_batch_add(ingest->batch, TABLE_CPUS, &g_array_index(cpus, struct cpu_record, i));
 }
 
+bool surroundings_are_due(const struct surroundings *surroundings, const struct ingest *ingest)
+{
+    return ingest->started && (ingest->now_ns >= surroundings->due_ns ||
+                               ingest->segment_ns != surroundings->segment_ns);
+}
+
 void surroundings_measure(struct surroundings *surroundings, struct ingest *ingest)
 {
     if (surroundings->due_ns == 0)
         write_topology(ingest);
+    surroundings->segment_ns = ingest->segment_ns;
     pid_t pids[LOAD_PROCESS_LIMIT];
     struct load_totals totals =
         load_measure(surroundings->load, pids, tasks_list_pids(ingest, pids, G_N_ELEMENTS(pids)));

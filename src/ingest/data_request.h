@@ -23,6 +23,7 @@ struct data_request {
     bool reads_types;
 
     /* For any other. It owns the copy's bytes. */
+    uint64_t stack_fingerprint;
     GArray *frames;
     struct stack_copy copy;
 };

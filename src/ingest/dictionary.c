@@ -1,8 +1,10 @@
 #include "ingest/dictionary.h"
 
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <xxhash.h>
 
+#include "ingest/segment_ids.h"
 #include "ingest/system_calls.h"
 
 enum {
@@ -74,6 +76,11 @@ static struct stack *stack_of(const struct segment_dictionary *segment, uint32_t
 static struct location *location_of(const struct segment_dictionary *segment, uint32_t id)
 {
     return &g_array_index(segment->locations, struct location, id - segment->first_location);
+}
+
+static const struct call *call_of(const struct segment_dictionary *segment, uint32_t id)
+{
+    return &g_array_index(segment->calls, struct call, id - segment->first_call);
 }
 
 void dictionary_init(struct dictionary *dictionary, struct recording_batch *batch,
@@ -255,6 +262,24 @@ uint64_t dictionary_address_in(const struct dictionary *dictionary, uint32_t sta
     return 0;
 }
 
+uint64_t dictionary_fingerprint(const struct dictionary *dictionary, uint32_t stack)
+{
+    const struct segment_dictionary *segment = &dictionary->current;
+    uint64_t hash = 0;
+    for (; stack >= STACK_FIRST_ID; stack = stack_of(segment, stack)->caller) {
+        const struct location *location = location_of(segment, stack_of(segment, stack)->location);
+        uint64_t place[] = {location->module->id, location->address};
+        hash = XXH3_64bits_withSeed(place, sizeof place, hash);
+    }
+    return hash;
+}
+
+const uint64_t *dictionary_futex_arguments(const struct dictionary *dictionary, uint32_t call)
+{
+    const struct call *found = call ? call_of(&dictionary->current, call) : NULL;
+    return found && found->number == SYS_futex ? found->arguments : NULL;
+}
+
 void dictionary_remember_key(struct dictionary *dictionary, uint64_t key, uint64_t scope,
                              uint32_t stack)
 {
@@ -286,11 +311,11 @@ void dictionary_start_segment(struct dictionary *dictionary)
     segment_deinit(previous);
     *previous = dictionary->current;
     segment_forget_ids(previous);
-    segment_init(&dictionary->current, previous->first_location + previous->locations->len,
-                 previous->first_stack + previous->stacks->len,
-                 previous->first_call + previous->calls->len);
+    segment_init(&dictionary->current,
+                 segment_first_id(previous->first_location + previous->locations->len, 1),
+                 segment_first_id(previous->first_stack + previous->stacks->len, STACK_FIRST_ID),
+                 segment_first_id(previous->first_call + previous->calls->len, 1));
     dictionary->segment++;
-    naming_start_segment(dictionary->naming);
 }
 
 uint32_t dictionary_carry_stack(struct dictionary *dictionary, uint32_t stack)
@@ -310,8 +335,6 @@ uint32_t dictionary_carry_call(struct dictionary *dictionary, uint32_t call)
 {
     if (call == 0)
         return 0;
-    const struct segment_dictionary *previous = &dictionary->previous;
-    const struct call *old =
-        &g_array_index(previous->calls, struct call, call - previous->first_call);
+    const struct call *old = call_of(&dictionary->previous, call);
     return dictionary_add_call(dictionary, (uint32_t)old->number, &old->file, old->arguments);
 }

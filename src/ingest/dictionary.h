@@ -65,6 +65,11 @@ const struct polling *dictionary_polling(struct dictionary *dictionary, uint32_t
 uint64_t dictionary_address_in(const struct dictionary *dictionary, uint32_t stack,
                                const struct module *module);
 
+/* A hash of its frames, which unlike its id is the same in every segment. */
+uint64_t dictionary_fingerprint(const struct dictionary *dictionary, uint32_t stack);
+/* NULL unless `call` is of a futex. They live until the next call is added. */
+const uint64_t *dictionary_futex_arguments(const struct dictionary *dictionary, uint32_t call);
+
 /* A collector that sends a stack once refers to it by a key of its own afterwards. A key lasts to
  * the end of the next segment; an unknown one gives STACK_NONE. */
 void dictionary_remember_key(struct dictionary *dictionary, uint64_t key, uint64_t scope,

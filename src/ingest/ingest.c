@@ -19,6 +19,7 @@ struct ingest *ingest_create(struct recording_writer *writer, const struct inges
         .options = *options,
         .batch = recording_batch_create(writer),
         .naming = naming_create(writer, &options->naming),
+        .cpus_in_gap = g_hash_table_new(NULL, NULL),
     };
     if (options->segment_entry_limit == 0)
         ingest->options.segment_entry_limit = SEGMENT_ENTRY_LIMIT;
@@ -36,6 +37,7 @@ void ingest_destroy(struct ingest *ingest)
     naming_destroy(ingest->naming);
     dictionary_deinit(&ingest->dictionary);
     modules_deinit(&ingest->modules);
+    g_hash_table_unref(ingest->cpus_in_gap);
     g_free(ingest);
 }
 
@@ -72,6 +74,10 @@ void ingest_add_gap(struct ingest *ingest, enum event_kind kind, uint64_t time_n
                     uint64_t lost_count)
 {
     ingest->last_gap_ns = ingest_advance(ingest, time_ns);
+    if (kind == EVENT_GAP_BEGIN)
+        g_hash_table_add(ingest->cpus_in_gap, GUINT_TO_POINTER(cpu));
+    else
+        g_hash_table_remove(ingest->cpus_in_gap, GUINT_TO_POINTER(cpu));
     ingest_add_event(ingest,
                      &(struct event_record){.kind = kind, .cpu = cpu, .amount = lost_count});
 }
@@ -91,11 +97,38 @@ void ingest_add_mark(struct ingest *ingest, const char *name)
 void ingest_flush(struct ingest *ingest)
 {
     pauses_write(ingest);
+    ingest->written_ns = ingest_time(ingest);
     recording_batch_add(ingest->batch, TABLE_PROGRESS,
-                        &(struct progress_record){ingest_time(ingest)});
+                        &(struct progress_record){ingest->written_ns});
     recording_batch_flush(ingest->batch);
     naming_submit(ingest->naming);
     ingest->flushed_ns = ingest->now_ns;
+}
+
+/* Each segment is named anew, so short ones wait for naming, which could otherwise fall ever
+ * further behind. */
+static bool is_segment_over(const struct ingest *ingest)
+{
+    uint64_t length_ns = ingest->options.segment_length_ns;
+    return dictionary_entry_count(&ingest->dictionary) >= ingest->options.segment_entry_limit ||
+           (length_ns && ingest_time(ingest) - ingest->segment_ns >= length_ns &&
+            naming_segment_ns(ingest->naming) == ingest->segment_ns);
+}
+
+static void start_next_segment(struct ingest *ingest)
+{
+    ingest_flush(ingest);
+    ingest->segment_ns = ingest_time(ingest);
+    recording_batch_start_segment(ingest->batch, ingest->segment_ns);
+    naming_start_segment(ingest->naming, ingest->segment_ns);
+    dictionary_start_segment(&ingest->dictionary);
+    declare_segment(ingest);
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, ingest->cpus_in_gap);
+    for (void *cpu; g_hash_table_iter_next(&iterator, &cpu, NULL);)
+        ingest_add_event(
+            ingest, &(struct event_record){.kind = EVENT_GAP_BEGIN, .cpu = GPOINTER_TO_UINT(cpu)});
+    ingest_flush(ingest);
 }
 
 bool ingest_settle(struct ingest *ingest, uint64_t time_ns)
@@ -103,15 +136,13 @@ bool ingest_settle(struct ingest *ingest, uint64_t time_ns)
     if (!ingest->started)
         return false;
     uint64_t now_ns = ingest_advance(ingest, time_ns);
-    bool full = dictionary_entry_count(&ingest->dictionary) >= ingest->options.segment_entry_limit;
     uint64_t interval_ns = MIN(FLUSH_INTERVAL_NS, (ingest->flushed_ns - ingest->start_ns) / 2);
-    if (full || now_ns - ingest->flushed_ns > interval_ns)
+    bool is_over = is_segment_over(ingest);
+    if (is_over)
+        start_next_segment(ingest);
+    else if (now_ns - ingest->flushed_ns > interval_ns)
         ingest_flush(ingest);
-    if (full) {
-        dictionary_start_segment(&ingest->dictionary);
-        declare_segment(ingest);
-    }
-    return full;
+    return is_over;
 }
 
 void ingest_end(struct ingest *ingest, struct end_record end)

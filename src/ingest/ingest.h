@@ -9,6 +9,7 @@ struct ingest_options {
     struct run_record run; /* but for its start times; its strings must outlive the ingest */
     struct naming_options naming;
     size_t segment_entry_limit; /* 0 for the default */
+    uint64_t segment_length_ns; /* for a recording whose old segments are dropped; else 0 */
     bool starts_paused;
 };
 
@@ -32,6 +33,8 @@ struct ingest {
     struct thread *recent_threads[RECENT_THREAD_COUNT];
     uint32_t thread_count;
     uint32_t process_count;
+    struct pair_map lock_owners; /* belongs to standing_waits.c */
+    GHashTable *cpus_in_gap;
 
     bool is_about_to_start; /* the first exec is under way */
     bool started;
@@ -40,6 +43,8 @@ struct ingest {
     uint64_t last_gap_ns; /* when a gap last began or ended */
     uint64_t sample_count;
     uint64_t flushed_ns;
+    uint64_t segment_ns; /* these two are on the recording's clock */
+    uint64_t written_ns;
 
     bool is_paused;
     bool is_warming_up;    /* a pause before the start, which is not written */

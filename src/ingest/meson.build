@@ -4,6 +4,7 @@ ingest = declare_dependency(
     [
       'address_space.c',
       'dictionary.c',
+      'found_names.c',
       'ingest.c',
       'merge.c',
       'modules.c',
@@ -11,6 +12,7 @@ ingest = declare_dependency(
       'naming.c',
       'pauses.c',
       'stacks.c',
+      'standing_waits.c',
       'system_calls.c',
       'tasks.c',
       'words.c',

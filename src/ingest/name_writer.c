@@ -5,6 +5,8 @@
 #include "base/cleanup.h"
 #include "base/pair_map.h"
 #include "ingest/file_time.h"
+#include "ingest/found_names.h"
+#include "ingest/segment_ids.h"
 #include "runtimes/sync.h"
 
 enum {
@@ -37,6 +39,7 @@ struct name_writer {
     struct recording_batch *batch;
     GHashTable *files; /* module id to struct module_file */
     GString *scratch;
+    struct found_names found_names;
 
     /* The current segment's. */
     struct pair_map function_ids;
@@ -70,9 +73,9 @@ struct name_writer *name_writer_create(struct recording_writer *writer,
         .functions = g_array_new(false, false, sizeof(struct function)),
         .first_function = 1,
         .function_of_location = g_array_new(false, false, sizeof(uint32_t)),
-        .first_location = 1,
         .sources = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
     };
+    found_names_init(&names->found_names);
     return names;
 }
 
@@ -85,6 +88,7 @@ void name_writer_destroy(struct name_writer *names)
     g_array_unref(names->functions);
     g_array_unref(names->function_of_location);
     g_hash_table_unref(names->sources);
+    found_names_deinit(&names->found_names);
     g_free(names);
 }
 
@@ -204,6 +208,8 @@ static void add_symbol(struct name_writer *names, const struct location_record *
 
 void name_writer_add_location(struct name_writer *names, const struct location_record *location)
 {
+    if (names->function_of_location->len == 0)
+        names->first_location = location->id;
     struct module_file *file = usable_file(names, location->module);
     if (file) {
         g_autofree char *callee = g_strdup(symbolizer_callee(file->symbolizer, location->address));
@@ -317,15 +323,24 @@ void name_writer_name_data(struct name_writer *names, const struct data_request 
     struct data_name_record row = {request->time_ns, request->process, request->address,
                                    request->module,  name.kind,        name.text,
                                    name.type,        name.offset};
+    if (request->frames)
+        found_names_remember(&names->found_names, request, &row);
     if (name.kind != DATA_UNNAMED || request->module)
         recording_batch_add(names->batch, TABLE_DATA_NAMES, &row);
 }
 
-void name_writer_start_segment(struct name_writer *names)
+void name_writer_repeat_data_name(struct name_writer *names, const struct data_request *request)
 {
-    recording_batch_flush(names->batch);
-    names->first_function += names->functions->len;
-    names->first_location += names->function_of_location->len;
+    const struct data_name_record *row = found_names_repeat(&names->found_names, request);
+    if (row)
+        recording_batch_add(names->batch, TABLE_DATA_NAMES, row);
+}
+
+void name_writer_start_segment(struct name_writer *names, uint64_t time_ns)
+{
+    recording_batch_start_segment(names->batch, time_ns);
+    found_names_start_segment(&names->found_names);
+    names->first_function = segment_first_id(names->first_function + names->functions->len, 1);
     pair_map_deinit(&names->function_ids);
     g_array_set_size(names->functions, 0);
     g_array_set_size(names->function_of_location, 0);

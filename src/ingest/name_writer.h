@@ -21,5 +21,6 @@ void name_writer_close_module(struct name_writer *names, uint32_t module);
 void name_writer_add_location(struct name_writer *names, const struct location_record *location);
 void name_writer_keep_code(struct name_writer *names, uint32_t location);
 void name_writer_name_data(struct name_writer *names, const struct data_request *request);
-void name_writer_start_segment(struct name_writer *names);
+void name_writer_repeat_data_name(struct name_writer *names, const struct data_request *request);
+void name_writer_start_segment(struct name_writer *names, uint64_t time_ns);
 void name_writer_flush(struct name_writer *names);

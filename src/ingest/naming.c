@@ -12,6 +12,7 @@ enum request_kind {
     REQUEST_LOCATION,
     REQUEST_CODE,
     REQUEST_DATA,
+    REQUEST_REPEAT_DATA,
     REQUEST_SEGMENT,
 };
 
@@ -23,6 +24,7 @@ struct request {
     char *path;
     int64_t modified_ns;
     struct data_request *data;
+    uint64_t segment_ns;
 };
 
 struct naming {
@@ -32,6 +34,7 @@ struct naming {
     GThread *thread;
     GArray *gathered;
     atomic_bool given_up;
+    _Atomic uint64_t segment_ns;
 
     GMutex mutex; /* guards the rest */
     GCond changed;
@@ -73,8 +76,13 @@ static void carry_out(struct naming *naming, const struct request *request)
             name_writer_name_data(naming->names, request->data);
         data_request_destroy(request->data);
         break;
+    case REQUEST_REPEAT_DATA:
+        name_writer_repeat_data_name(naming->names, request->data);
+        data_request_destroy(request->data);
+        break;
     case REQUEST_SEGMENT:
-        name_writer_start_segment(naming->names);
+        name_writer_start_segment(naming->names, request->segment_ns);
+        naming->segment_ns = request->segment_ns;
         break;
     }
 }
@@ -175,9 +183,14 @@ void naming_name_data(struct naming *naming, struct data_request *request)
     gather(naming, (struct request){.kind = REQUEST_DATA, .data = request});
 }
 
-void naming_start_segment(struct naming *naming)
+void naming_repeat_data_name(struct naming *naming, struct data_request *request)
 {
-    gather(naming, (struct request){.kind = REQUEST_SEGMENT});
+    gather(naming, (struct request){.kind = REQUEST_REPEAT_DATA, .data = request});
+}
+
+void naming_start_segment(struct naming *naming, uint64_t time_ns)
+{
+    gather(naming, (struct request){.kind = REQUEST_SEGMENT, .segment_ns = time_ns});
 }
 
 void naming_submit(struct naming *naming)
@@ -200,6 +213,11 @@ bool naming_wait(struct naming *naming, uint64_t timeout_ns)
     bool done = g_queue_is_empty(&naming->submitted);
     g_mutex_unlock(&naming->mutex);
     return done;
+}
+
+uint64_t naming_segment_ns(const struct naming *naming)
+{
+    return naming->segment_ns;
 }
 
 char *naming_describe_step(struct naming *naming)

@@ -32,11 +32,15 @@ void naming_add_location(struct naming *naming, const struct location_record *lo
 void naming_keep_code(struct naming *naming, uint32_t location);
 /* Takes over `request`. */
 void naming_name_data(struct naming *naming, struct data_request *request);
-void naming_start_segment(struct naming *naming);
+/* The same, to write again the name that the previous segment found for its word and stack. */
+void naming_repeat_data_name(struct naming *naming, struct data_request *request);
+void naming_start_segment(struct naming *naming, uint64_t time_ns);
 void naming_submit(struct naming *naming);
 
 /* Whether all that was submitted is in the file, after waiting for that up to `timeout_ns`. */
 bool naming_wait(struct naming *naming, uint64_t timeout_ns);
+/* When the segment began that it is working on. */
+uint64_t naming_segment_ns(const struct naming *naming);
 /* What it is doing, as a new string. */
 char *naming_describe_step(struct naming *naming);
 /* Leaves the remaining locations without names. */

@@ -2,6 +2,7 @@
 
 #include "base/units.h"
 #include "ingest/pauses.h"
+#include "ingest/standing_waits.h"
 
 /* The scheduler reads its clock a little before the tracepoints do. A CPU clock that gains more
  * than this on the wall clock is not the same thread's. */
@@ -35,6 +36,7 @@ void tasks_deinit(struct ingest *ingest)
     g_hash_table_unref(ingest->threads_by_own_id);
     g_hash_table_unref(ingest->processes);
     g_hash_table_unref(ingest->processes_by_pid);
+    pair_map_deinit(&ingest->lock_owners);
 }
 
 struct process *tasks_find_process(const struct ingest *ingest, uint32_t pid)
@@ -95,26 +97,52 @@ static void declare(struct ingest *ingest, struct thread *thread, bool with_stat
                                 process->name,
                                 .allowed_cpus = thread->allowed_cpus};
     if (with_state) {
-        row.start_state = 1 + tasks_known_state(ingest, thread);
+        row.start_state =
+            1 + (thread->has_moved_in_pause ? THREAD_UNKNOWN : tasks_known_state(ingest, thread));
         row.cpu = thread->cpu;
         row.stack = thread->stack;
         row.kernel_stack = thread->kernel_stack;
         row.call = thread->call;
+        row.flags = thread->wait_flags;
+        row.owner = thread->awaited_owner;
+        row.creation_stack = thread->creation_stack;
     }
     recording_batch_add(ingest->batch, TABLE_THREADS, &row);
 }
 
+static void carry(struct ingest *ingest, struct thread *thread)
+{
+    struct dictionary *dictionary = &ingest->dictionary;
+    thread->stack = dictionary_carry_stack(dictionary, thread->stack);
+    thread->kernel_stack = dictionary_carry_stack(dictionary, thread->kernel_stack);
+    thread->creation_stack = dictionary_carry_stack(dictionary, thread->creation_stack);
+    thread->call = dictionary_carry_call(dictionary, thread->call);
+    standing_waits_carry(ingest, thread);
+}
+
+static int compare_oldest_first(const void *first, const void *second)
+{
+    uint32_t first_id = ((const struct thread *)first)->id;
+    uint32_t second_id = ((const struct thread *)second)->id;
+    return (first_id > second_id) - (first_id < second_id);
+}
+
+/* A row may name an owner only once every thread has had one. */
 void tasks_declare_all(struct ingest *ingest)
 {
-    GHashTableIter iterator;
-    g_hash_table_iter_init(&iterator, ingest->threads);
-    for (void *value; g_hash_table_iter_next(&iterator, NULL, &value);) {
-        struct thread *thread = value;
-        thread->stack = dictionary_carry_stack(&ingest->dictionary, thread->stack);
-        thread->kernel_stack = dictionary_carry_stack(&ingest->dictionary, thread->kernel_stack);
-        thread->call = dictionary_carry_call(&ingest->dictionary, thread->call);
-        declare(ingest, thread, true);
+    g_autoptr(GList) threads =
+        g_list_sort(g_hash_table_get_values(ingest->threads), compare_oldest_first);
+    for (const GList *link = threads; link; link = link->next) {
+        struct thread *thread = link->data;
+        carry(ingest, thread);
+        declare(ingest, thread, !thread->awaited_owner);
     }
+    for (const GList *link = threads; link; link = link->next) {
+        struct thread *thread = link->data;
+        if (thread->awaited_owner)
+            declare(ingest, thread, true);
+    }
+    pair_map_deinit(&ingest->lock_owners);
 }
 
 /* An id can be given out again before its last owner has left its CPU. */
@@ -189,6 +217,7 @@ void tasks_add_thread(struct ingest *ingest, const struct thread_report *report)
         .process = find_or_add_process(ingest, report),
         .link.data = thread,
         .allowed_cpus = report->allowed_cpus,
+        .creation_stack = report->maker_stack,
         .state = report->maker ? THREAD_READY : THREAD_UNKNOWN,
         .left_ns = now_ns,
         .cpu_clock_ns = report->cpu_clock_ns,
@@ -241,6 +270,8 @@ static void arrive(struct thread *thread, uint32_t cpu, uint64_t now_ns)
     thread->stack = STACK_NONE;
     thread->kernel_stack = STACK_NONE;
     thread->call = 0;
+    thread->wait_flags = 0;
+    thread->awaited_owner = 0;
 }
 
 /* Some kernels report no switch away from certain of their tasks, so a thread turns up on a CPU
@@ -381,6 +412,8 @@ void tasks_add_event(struct ingest *ingest, struct event_record *event, struct t
     event->other = other ? other->id : 0;
     if (event->kind != EVENT_RUN)
         notice_running(ingest, event->kind == EVENT_WAKE ? other : thread, event->cpu);
+    if (G_UNLIKELY(ingest->options.segment_length_ns))
+        standing_waits_follow(ingest, thread, event);
     if (event->kind == EVENT_RUN) {
         arrive(thread, event->cpu, now_ns);
     } else if (event->kind == EVENT_WAKE) {

@@ -44,6 +44,7 @@ struct thread {
     struct process *process;
     GList link;
     uint32_t allowed_cpus;
+    uint32_t creation_stack;
     enum thread_state state;
     uint64_t arrived_ns;   /* when it last got a CPU */
     uint64_t left_ns;      /* when it last left one */

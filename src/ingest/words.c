@@ -132,6 +132,7 @@ void words_name_through_copy(struct ingest *ingest, struct process *process, uin
     pair_map_set(&ingest->dictionary.current.inspections, (uint64_t)process->id << 32 | stack,
                  address, true);
     struct data_request *request = create_request(ingest, process, address);
+    request->stack_fingerprint = dictionary_fingerprint(&ingest->dictionary, stack);
     request->frames = g_array_new(false, false, sizeof(struct data_frame));
     request->copy = *copy;
     request->copy.size = MIN(copy->size, INSPECTED_BYTE_LIMIT);

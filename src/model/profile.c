@@ -136,6 +136,8 @@ static void read_facts(struct profile *profile, const struct recording_chunk *ch
             const struct progress_record *progress =
                 (const struct progress_record *)chunk->rows + i;
             profile->recorded_to_ns = MAX(profile->recorded_to_ns, progress->time_ns);
+        } else if (chunk->table == TABLE_DROPPED) {
+            profile->dropped_ns = ((const struct dropped_record *)chunk->rows)[i].time_ns;
         } else if (chunk->table == TABLE_END) {
             profile->has_end = true;
             profile->end = ((const struct end_record *)chunk->rows)[i];

@@ -202,6 +202,7 @@ struct profile {
     struct run_record run;
     bool has_end;
     struct end_record end;
+    uint64_t dropped_ns; /* of the run, before the time 0 of this recording */
     uint64_t recorded_from_ns;
     uint64_t recorded_to_ns;
     uint64_t from_ns; /* the part of that which counts */

@@ -339,6 +339,8 @@ void states_declare(struct states *states, const struct thread_record *thread, u
     life->cause = (struct wait_cause){.stack = thread->stack,
                                       .kernel_stack = thread->kernel_stack,
                                       .call = thread->call,
+                                      .owner = thread->owner,
+                                      .flags = thread->flags,
                                       .open_ended = true};
 }
 

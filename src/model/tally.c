@@ -377,6 +377,8 @@ static void read_thread(struct tally *tally, const struct thread_record *record)
     declared.stack = code_recorded_stack(&profile->code, record->stack);
     declared.kernel_stack = code_recorded_stack(&profile->code, record->kernel_stack);
     declared.call = id_map_get(&tally->calls.ids, record->call);
+    if (!thread->creation_stack)
+        thread->creation_stack = code_recorded_stack(&profile->code, record->creation_stack);
     note_stack(tally, record->id, declared.stack);
     states_declare(tally->states, &declared, tally->segment_ns);
 }

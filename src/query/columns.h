@@ -108,6 +108,7 @@ enum unit {
     X(PROGRAM, "program", "program", TEXT, "the base name of the command") \
     X(COMMAND, "command", "command", TEXT, "the command, quoted for a shell") \
     X(ELAPSED, "elapsed_s", "elapsed", TIME, "the time that the report covers, with its pauses") \
+    X(DROPPED, "dropped_s", "dropped", TIME, "time before the start that --keep-last dropped") \
     X(PAUSED, "paused_s", "paused", TIME, "time during which recording was paused") \
     X(INSTANT, "time_s", "at", TIME, "the time from the recording's start, less pauses") \
     X(MARK, "mark", "mark", TEXT, "the name that `weft ctl mark` was given") \

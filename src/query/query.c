@@ -98,6 +98,11 @@ static void add_warnings(struct result_table *table, const struct request *reque
         table_add_note(table, "This recording is partial: it was cut short after %.2f s.", end_s);
     else if (profile->end.reason == END_INTERRUPTED)
         table_add_note(table, "This recording is partial: it was interrupted after %.2f s.", end_s);
+    if (profile->dropped_ns)
+        table_add_note(table,
+                       "Only the last %.1f s were kept. The %.1f s before were dropped, and times "
+                       "count from there.",
+                       end_s, (double)profile->dropped_ns / NS_PER_S);
     if (profile->lost_event_count || profile->ends_in_gap) {
         table_add_note(table,
                        "%s%" PRIu64

@@ -104,6 +104,7 @@ static void add_recording(struct result_table *table, const struct profile *prof
         paused_ns += g_array_index(profile->marks, struct mark_record, i).paused_ns;
     table_set_number(table, 0, COLUMN_ELAPSED, profile->to_ns - profile->from_ns + paused_ns);
     table_set_number(table, 0, COLUMN_PAUSED, paused_ns);
+    table_set_number(table, 0, COLUMN_DROPPED, profile->dropped_ns);
     table_set_number(table, 0, COLUMN_GAP, profile->gap_ns);
     if (profile->cpus)
         table_set_number(table, 0, COLUMN_CPUS, profile->cpus);
@@ -189,10 +190,10 @@ const struct view summary_view = {
         COLUMN_CRITICAL_CPU, COLUMN_CRITICAL_READY, COLUMN_CRITICAL_WAIT),
     .details = COLUMN_LIST(
         COLUMN_COLLECTOR, COLUMN_EVENTS, COLUMN_SCHEDULER_EVENTS, COLUMN_SAMPLES,
-        COLUMN_LOST_EVENTS, COLUMN_GAP, COLUMN_WALKS, COLUMN_WALKS_MISSED, COLUMN_INCOMPLETE_SHARE,
-        COLUMN_INCOMPLETE_CAUSE, COLUMN_INCOMPLETE_REMEDY, COLUMN_PARTIAL, COLUMN_END_REASON,
-        COLUMN_EXIT_STATUS, COLUMN_SIGNAL, COLUMN_PREDICTED_CPUS, COLUMN_PREDICTED_ELAPSED,
-        COLUMN_PREDICTED_SPEEDUP, COLUMN_PREDICTED_LIMIT, COLUMN_PREDICTED_REASON, COLUMN_CORE_TIME,
-        COLUMN_FINDINGS),
+        COLUMN_LOST_EVENTS, COLUMN_GAP, COLUMN_DROPPED, COLUMN_WALKS, COLUMN_WALKS_MISSED,
+        COLUMN_INCOMPLETE_SHARE, COLUMN_INCOMPLETE_CAUSE, COLUMN_INCOMPLETE_REMEDY, COLUMN_PARTIAL,
+        COLUMN_END_REASON, COLUMN_EXIT_STATUS, COLUMN_SIGNAL, COLUMN_PREDICTED_CPUS,
+        COLUMN_PREDICTED_ELAPSED, COLUMN_PREDICTED_SPEEDUP, COLUMN_PREDICTED_LIMIT,
+        COLUMN_PREDICTED_REASON, COLUMN_CORE_TIME, COLUMN_FINDINGS),
     .fill = fill_summary,
 };

@@ -8,6 +8,7 @@
 #include <zstd.h>
 
 #include "base/error.h"
+#include "recording/renumbering.h"
 #include "recording/table_decoder.h"
 #include "recording/validator.h"
 
@@ -22,6 +23,7 @@ struct recording_reader {
     GByteArray *stored;
     GByteArray *plain;
     GByteArray *rows;
+    struct renumbering renumbering;
     struct validator validator;
 };
 
@@ -108,6 +110,7 @@ void recording_reader_destroy(struct recording_reader *reader)
     g_byte_array_unref(reader->stored);
     g_byte_array_unref(reader->plain);
     g_byte_array_unref(reader->rows);
+    renumbering_deinit(&reader->renumbering);
     g_free(reader);
 }
 
@@ -171,6 +174,7 @@ static enum outcome decode_chunk(struct recording_reader *reader, const struct c
     if (!table_decode(chunk->table, cursor_over(plain->data, plain->len), reader->rows,
                       &chunk->row_count))
         return damaged(reader, "has malformed columns", error);
+    renumbering_apply(&reader->renumbering, chunk->table, reader->rows->data, chunk->row_count);
     chunk->rows = reader->rows->data;
     if (!validator_accepts(&reader->validator, chunk))
         return damaged(reader, "contradicts what came before it", error);
@@ -189,7 +193,7 @@ bool recording_reader_next(struct recording_reader *reader, struct recording_chu
 
     if (outcome == OUTCOME_READ)
         outcome = decode_chunk(reader, &header, chunk, error);
-    if (outcome == OUTCOME_END && !reader->validator.started)
+    if (outcome == OUTCOME_END && reader->validator.chunk_count == 0)
         return error_set(error, "%s was cut short before its first record", reader->path);
     return outcome != OUTCOME_FAILED;
 }

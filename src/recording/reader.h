@@ -1,5 +1,5 @@
 /* Reads a recording from front to back, one chunk of rows at a time, in memory that does not grow
- * with the file.
+ * with the file, unless its beginning was dropped.
  *
  * What it hands out is valid: the run record comes first, new ids are consecutive, every id refers
  * to an earlier row, a stack's caller is a smaller id, an event that needs a thread has one, CPUs

@@ -5,7 +5,8 @@
  * refers to it. The same location, stack, call or function may appear again under a new id, since
  * each segment has its own. Strings are arbitrary bytes, never NULL when read, and "" when
  * unknown. Times are nanoseconds from the start of the recording, on a clock that stands still
- * while it is paused. The numbers of all enums here are stored, so they never change. */
+ * while it is paused. The numbers of all enums here are stored, so they never change. A new id or
+ * time also gets a line in renumbering.c. */
 #pragma once
 
 #include <stddef.h>
@@ -32,6 +33,7 @@ enum table {
     TABLE_LOAD = 18,
     TABLE_CPUS = 19,
     TABLE_MARKS = 20,
+    TABLE_DROPPED = 21,
     TABLE_LIMIT,
 };
 
@@ -62,6 +64,12 @@ struct run_record {
     uint32_t measures; /* enum measure */
     uint32_t cpus;     /* that the program was started with */
     uint32_t rate_hz;  /* once settled; each sample has its own weight */
+};
+
+/* The recording's beginning, up to this time, is not in the file. The reader hands out ids and
+ * other times as if it had never been. If there is such a row, it is the second. */
+struct dropped_record {
+    uint64_t time_ns;
 };
 
 /* Events after this refer only to rows after this: live threads and modules are declared again. */
@@ -168,6 +176,9 @@ struct thread_record {
     uint32_t kernel_stack;
     uint32_t call;
     uint32_t allowed_cpus; /* how many it may run on; 0 when unknown */
+    uint32_t flags;        /* these two go with `call`, as in the event of a block */
+    uint32_t owner;
+    uint32_t creation_stack; /* with a start state: the stack of its EVENT_START */
 };
 
 /* Events are in time order. A wake may come just before the block that it ends, or end none. */

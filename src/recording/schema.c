@@ -24,6 +24,10 @@ static const struct column_schema run_columns[] = {
     COLUMN(run_record, rate_hz, NUMBER),
 };
 
+static const struct column_schema dropped_columns[] = {
+    COLUMN(dropped_record, time_ns, NUMBER),
+};
+
 static const struct column_schema segment_columns[] = {
     COLUMN(segment_record, time_ns, NUMBER),
 };
@@ -65,12 +69,21 @@ static const struct column_schema call_columns[] = {
 };
 
 static const struct column_schema thread_columns[] = {
-    COLUMN(thread_record, id, DELTA),           COLUMN(thread_record, process, DELTA),
-    COLUMN(thread_record, pid, DELTA),          COLUMN(thread_record, tid, DELTA),
-    COLUMN(thread_record, name, STRING),        COLUMN(thread_record, process_name, STRING),
-    COLUMN(thread_record, start_state, NUMBER), COLUMN(thread_record, cpu, NUMBER),
-    COLUMN(thread_record, stack, NUMBER),       COLUMN(thread_record, kernel_stack, NUMBER),
-    COLUMN(thread_record, call, NUMBER),        COLUMN(thread_record, allowed_cpus, NUMBER),
+    COLUMN(thread_record, id, DELTA),
+    COLUMN(thread_record, process, DELTA),
+    COLUMN(thread_record, pid, DELTA),
+    COLUMN(thread_record, tid, DELTA),
+    COLUMN(thread_record, name, STRING),
+    COLUMN(thread_record, process_name, STRING),
+    COLUMN(thread_record, start_state, NUMBER),
+    COLUMN(thread_record, cpu, NUMBER),
+    COLUMN(thread_record, stack, NUMBER),
+    COLUMN(thread_record, kernel_stack, NUMBER),
+    COLUMN(thread_record, call, NUMBER),
+    COLUMN(thread_record, allowed_cpus, NUMBER),
+    COLUMN(thread_record, flags, NUMBER),
+    COLUMN(thread_record, owner, NUMBER),
+    COLUMN(thread_record, creation_stack, NUMBER),
 };
 
 #define KIND(name) (1U << EVENT_##name)
@@ -191,4 +204,5 @@ const struct table_schema table_schemas[TABLE_LIMIT] = {
     [TABLE_LOAD] = TABLE(load),
     [TABLE_CPUS] = TABLE(cpu),
     [TABLE_MARKS] = TABLE(mark),
+    [TABLE_DROPPED] = TABLE(dropped),
 };

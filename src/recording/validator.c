@@ -57,7 +57,9 @@ static bool accepts_thread(struct validator *validator, const struct thread_reco
            known(validator, TABLE_THREADS, thread->process) &&
            thread->start_state <= 1 + THREAD_BLOCKED && thread->cpu < RECORDING_CPU_LIMIT &&
            known_stack(validator, thread->stack) && known_stack(validator, thread->kernel_stack) &&
-           known_or_none(validator, TABLE_CALLS, thread->call);
+           known_or_none(validator, TABLE_CALLS, thread->call) &&
+           known_or_none(validator, TABLE_THREADS, thread->owner) &&
+           known_stack(validator, thread->creation_stack);
 }
 
 static bool accepts_stack(struct validator *validator, const struct stack_record *stack)
@@ -70,6 +72,8 @@ static bool accepts_stack(struct validator *validator, const struct stack_record
 static bool accepts_row(struct validator *validator, enum table table, const void *row)
 {
     switch (table) {
+    case TABLE_DROPPED:
+        return ((const struct dropped_record *)row)->time_ns < TIME_LIMIT_NS;
     case TABLE_SEGMENT:
         return advance(validator, ((const struct segment_record *)row)->time_ns);
     case TABLE_MODULES:
@@ -135,12 +139,20 @@ static bool accepts_events(struct validator *validator, const struct event_recor
     return true;
 }
 
+static bool is_in_its_place(const struct validator *validator, const struct recording_chunk *chunk)
+{
+    if (chunk->table == TABLE_RUN)
+        return validator->chunk_count == 0 && chunk->row_count == 1;
+    if (chunk->table == TABLE_DROPPED)
+        return validator->chunk_count == 1 && chunk->row_count == 1;
+    return validator->chunk_count > 0 && !validator->ended;
+}
+
 bool validator_accepts(struct validator *validator, const struct recording_chunk *chunk)
 {
-    bool is_run = chunk->table == TABLE_RUN;
-    if (validator->ended || is_run == validator->started || (is_run && chunk->row_count != 1))
+    if (!is_in_its_place(validator, chunk))
         return false;
-    validator->started = true;
+    validator->chunk_count++;
     if (chunk->table == TABLE_EVENTS)
         return accepts_events(validator, chunk->rows, chunk->row_count);
 

@@ -7,7 +7,7 @@
 struct validator {
     uint32_t counts[TABLE_LIMIT]; /* of the ids declared so far */
     uint64_t time_ns;
-    bool started;
+    uint64_t chunk_count;
     bool ended;
 };
 

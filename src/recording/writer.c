@@ -1,78 +1,87 @@
 #include "recording/writer.h"
 
-#include <endian.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <stdatomic.h>
-#include <string.h>
-#include <xxhash.h>
-#include <zstd.h>
+#include <sys/sendfile.h>
 
 #include "base/cleanup.h"
 #include "base/error.h"
-#include "recording/table_encoder.h"
+#include "recording/chunk_sink.h"
+#include "recording/schema.h"
 
-enum {
-    /* Chunks of this size compress as well as larger ones, and their rows fit a reader's cache. */
-    ROWS_PER_CHUNK = 16384,
-    TEXT_BYTES_PER_CHUNK = 1 << 20,
-    /* The recorder's time is taken from the program, and higher levels gain only a few percent. */
-    COMPRESSION_LEVEL = 1,
-    /* A column this long repays an entropy table of its own, which a new zstd block gives it. */
-    OWN_BLOCK_BYTES = 512,
+/* Chunks that lie side by side and belong to one segment. */
+struct extent {
+    uint64_t segment_ns; /* or one of the marks in chunk_sink.h */
+    uint64_t position;
+    uint64_t size;
+};
+
+struct file {
+    int fd;
+    uint64_t size;
+    uint64_t from_ns; /* segments that began before this are left out */
+    GArray *extents;
 };
 
 struct recording_writer {
-    GMutex mutex;
-    int fd;
+    GMutex mutex; /* guards the file */
+    struct file file;
     char *name;
     atomic_int error_number;
 };
 
-struct recording_batch {
-    struct recording_writer *writer;
-    struct table_encoder encoders[TABLE_LIMIT];
-    uint32_t last_symbol_location;
-    ZSTD_CCtx *compressor;
-    struct column_buffer directory;
-    GByteArray *output;
-};
-
-static void write_all(struct recording_writer *writer, const uint8_t *data, size_t size)
+static struct extent *extent_at(const struct file *file, guint index)
 {
-    g_mutex_lock(&writer->mutex);
-    while (size > 0 && writer->error_number == 0) {
-        ssize_t written = write(writer->fd, data, size);
-        if (written >= 0) {
-            data += written;
-            size -= (size_t)written;
-        } else if (errno != EINTR) {
-            writer->error_number = errno;
-        }
-    }
-    g_mutex_unlock(&writer->mutex);
+    return &g_array_index(file->extents, struct extent, index);
 }
 
-static void store_number(uint8_t *destination, uint64_t value, size_t size)
+static void note_extent(struct file *file, uint64_t segment_ns, uint64_t size)
 {
-    uint64_t little_endian = htole64(value);
-    memcpy(destination, &little_endian, size);
+    guint count = file->extents->len;
+    if (count && extent_at(file, count - 1)->segment_ns == segment_ns)
+        extent_at(file, count - 1)->size += size;
+    else
+        g_array_append_vals(file->extents, &(struct extent){segment_ns, file->size, size}, 1);
+    file->size += size;
+}
+
+void chunk_sink_append(struct recording_writer *writer, uint64_t segment_ns, struct bytes chunks)
+{
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&writer->mutex);
+    if (chunks.size == 0 || segment_ns < writer->file.from_ns)
+        return;
+    note_extent(&writer->file, segment_ns, chunks.size);
+    for (size_t done = 0; done < chunks.size && writer->error_number == 0;) {
+        ssize_t written = write(writer->file.fd, chunks.data + done, chunks.size - done);
+        if (written >= 0)
+            done += (size_t)written;
+        else if (errno != EINTR)
+            writer->error_number = errno;
+    }
+}
+
+void chunk_sink_fail(struct recording_writer *writer, int error_number)
+{
+    writer->error_number = error_number;
 }
 
 struct recording_writer *recording_writer_create(int fd, const char *name)
 {
     struct recording_writer *writer = g_new0(struct recording_writer, 1);
     g_mutex_init(&writer->mutex);
-    writer->fd = fd;
+    writer->file = (struct file){fd, .extents = g_array_new(false, false, sizeof(struct extent))};
     writer->name = g_strdup(name);
     uint8_t header[FILE_HEADER_SIZE] = FILE_MAGIC;
     store_number(header + FILE_MAGIC_SIZE, FORMAT_VERSION, 4);
-    write_all(writer, header, sizeof header);
+    chunk_sink_append(writer, OF_THIS_FILE, (struct bytes){header, sizeof header});
     return writer;
 }
 
 void recording_writer_destroy(struct recording_writer *writer)
 {
-    close_fd(&writer->fd);
+    close_fd(&writer->file.fd);
+    g_array_unref(writer->file.extents);
     g_mutex_clear(&writer->mutex);
     g_free(writer->name);
     g_free(writer);
@@ -84,99 +93,83 @@ bool recording_writer_check(struct recording_writer *writer, GError **error)
            error_set_system(error, writer->error_number, "cannot write %s", writer->name);
 }
 
-struct recording_batch *recording_batch_create(struct recording_writer *writer)
+uint64_t recording_writer_segment_at(struct recording_writer *writer, uint64_t time_ns)
 {
-    struct recording_batch *batch = g_new0(struct recording_batch, 1);
-    batch->writer = writer;
-    for (enum table table = TABLE_RUN; table < TABLE_LIMIT; table++)
-        table_encoder_init(&batch->encoders[table], table);
-    batch->compressor = ZSTD_createCCtx();
-    ZSTD_CCtx_setParameter(batch->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
-    batch->output = g_byte_array_new();
-    return batch;
-}
-
-void recording_batch_destroy(struct recording_batch *batch)
-{
-    recording_batch_flush(batch);
-    for (enum table table = TABLE_RUN; table < TABLE_LIMIT; table++)
-        table_encoder_deinit(&batch->encoders[table]);
-    ZSTD_freeCCtx(batch->compressor);
-    g_free(batch->directory.data);
-    g_byte_array_unref(batch->output);
-    g_free(batch);
-}
-
-/* The output has room for the worst case, so one call takes all of the input. */
-static void compress(struct recording_batch *batch, ZSTD_outBuffer *output,
-                     const struct column_buffer *column, ZSTD_EndDirective directive)
-{
-    ZSTD_inBuffer input = {column->data, column->size, 0};
-    size_t result = ZSTD_compressStream2(batch->compressor, output, &input, directive);
-    if (ZSTD_isError(result))
-        batch->writer->error_number = ENOMEM;
-}
-
-static void append_chunk(struct recording_batch *batch, const struct table_encoder *encoder)
-{
-    size_t column_count = table_schemas[encoder->table].column_count;
-    table_encoder_describe(encoder, &batch->directory);
-    size_t plain_size = batch->directory.size;
-    size_t bound = ZSTD_compressBound(plain_size);
-    for (size_t i = 0; i < column_count; i++) {
-        plain_size += encoder->columns[i].size;
-        bound += ZSTD_compressBound(encoder->columns[i].size);
+    g_autoptr(GMutexLocker) locker G_GNUC_UNUSED = g_mutex_locker_new(&writer->mutex);
+    uint64_t segment_ns = 0;
+    for (guint i = 0; i < writer->file.extents->len; i++) {
+        if (extent_at(&writer->file, i)->segment_ns <= time_ns)
+            segment_ns = MAX(segment_ns, extent_at(&writer->file, i)->segment_ns);
     }
-
-    guint start = batch->output->len;
-    g_byte_array_set_size(batch->output, start + CHUNK_HEADER_SIZE + bound);
-    uint8_t *header = batch->output->data + start;
-    ZSTD_outBuffer output = {header + CHUNK_HEADER_SIZE, bound, 0};
-    ZSTD_CCtx_setPledgedSrcSize(batch->compressor, plain_size);
-    compress(batch, &output, &batch->directory, ZSTD_e_continue);
-    for (size_t i = 0; i + 1 < column_count; i++) {
-        const struct column_buffer *column = &encoder->columns[i];
-        compress(batch, &output, column,
-                 column->size >= OWN_BLOCK_BYTES ? ZSTD_e_flush : ZSTD_e_continue);
-    }
-    compress(batch, &output, &encoder->columns[column_count - 1], ZSTD_e_end);
-
-    store_number(header, encoder->table, 4);
-    store_number(header + 4, output.pos, 4);
-    store_number(header + 8, plain_size, 4);
-    store_number(header + 12, XXH3_64bits(output.dst, output.pos), 8);
-    store_number(header + CHUNK_CHECKED_SIZE, XXH3_64bits(header, CHUNK_CHECKED_SIZE), 4);
-    g_byte_array_set_size(batch->output, start + CHUNK_HEADER_SIZE + output.pos);
+    return segment_ns;
 }
 
-static void append_rows(struct recording_batch *batch, enum table table)
+static void copy_extent(struct recording_writer *copy, int source_fd, struct extent extent)
 {
-    if (batch->encoders[table].row_count > 0)
-        append_chunk(batch, &batch->encoders[table]);
-    table_encoder_reset(&batch->encoders[table]);
+    note_extent(&copy->file, extent.segment_ns, extent.size);
+    off_t end = (off_t)(extent.position + extent.size);
+    for (off_t position = (off_t)extent.position; position < end && copy->error_number == 0;) {
+        ssize_t copied = sendfile(copy->file.fd, source_fd, &position, (size_t)(end - position));
+        if (copied == 0 || (copied < 0 && errno != EINTR))
+            copy->error_number = copied ? errno : ENODATA;
+    }
 }
 
-void recording_batch_flush(struct recording_batch *batch)
+static void write_dropped_time(struct recording_writer *copy)
 {
-    for (enum table table = TABLE_RUN; table < TABLE_LIMIT; table++) {
-        if (table != TABLE_END)
-            append_rows(batch, table);
-    }
-    append_rows(batch, TABLE_END);
-    write_all(batch->writer, batch->output->data, batch->output->len);
-    g_byte_array_set_size(batch->output, 0);
+    struct recording_batch *batch = recording_batch_create(copy);
+    recording_batch_add(batch, TABLE_DROPPED, &(struct dropped_record){copy->file.from_ns});
+    recording_batch_destroy(batch);
 }
 
-void recording_batch_add(struct recording_batch *batch, enum table table, const void *row)
+/* Copies what is wanted of `source` from `position` on. */
+static void copy_from(struct recording_writer *copy, const struct file *source, uint64_t position)
 {
-    struct table_encoder *encoder = &batch->encoders[table];
-    bool full = encoder->row_count >= ROWS_PER_CHUNK || encoder->text_size >= TEXT_BYTES_PER_CHUNK;
-    if (table == TABLE_SYMBOLS) {
-        const struct symbol_record *symbol = row;
-        full = full && symbol->location != batch->last_symbol_location;
-        batch->last_symbol_location = symbol->location;
+    for (guint i = 0; i < source->extents->len; i++) {
+        struct extent extent = *extent_at(source, i);
+        uint64_t end = extent.position + extent.size;
+        if (end <= position || extent.segment_ns < copy->file.from_ns ||
+            extent.segment_ns == OF_THIS_FILE)
+            continue;
+        extent.position = MAX(extent.position, position);
+        extent.size = end - extent.position;
+        copy_extent(copy, source->fd, extent);
+        if (extent.segment_ns == OF_THE_RUN)
+            write_dropped_time(copy);
     }
-    if (full)
-        recording_batch_flush(batch);
-    table_encoder_add(encoder, row);
+}
+
+/* Holds up no other thread. Returns how far it has come. */
+static uint64_t copy_most(struct recording_writer *copy, struct recording_writer *writer)
+{
+    g_mutex_lock(&writer->mutex);
+    struct file so_far = writer->file;
+    g_autoptr(GArray) extents = g_array_copy(so_far.extents);
+    g_mutex_unlock(&writer->mutex);
+    so_far.extents = extents;
+    copy_from(copy, &so_far, 0);
+    /* ext4 would otherwise do this inside the rename, while the others wait. */
+    sync_file_range(copy->file.fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+    return so_far.size;
+}
+
+bool recording_writer_move(struct recording_writer *writer, const struct recording_move *move,
+                           GError **error)
+{
+    struct recording_writer *copy = recording_writer_create(move->fd, writer->name);
+    copy->file.from_ns = move->from_ns;
+    uint64_t position = copy_most(copy, writer);
+
+    g_mutex_lock(&writer->mutex);
+    copy_from(copy, &writer->file, position);
+    bool is_moved = recording_writer_check(writer, error) && recording_writer_check(copy, error) &&
+                    move->publish(move->context, error);
+    if (is_moved) {
+        struct file old = writer->file;
+        writer->file = copy->file;
+        copy->file = old;
+    }
+    g_mutex_unlock(&writer->mutex);
+    recording_writer_destroy(copy);
+    return is_moved;
 }

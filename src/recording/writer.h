@@ -18,6 +18,22 @@ void recording_writer_destroy(struct recording_writer *writer);
 /* Fails, with the cause, once any write has. */
 bool recording_writer_check(struct recording_writer *writer, GError **error);
 
+/* When the segment began that has `time_ns`, of those in the file. */
+uint64_t recording_writer_segment_at(struct recording_writer *writer, uint64_t time_ns);
+
+struct recording_move {
+    int fd;           /* of an empty file; it is taken over */
+    uint64_t from_ns; /* the start of a segment */
+    /* Called once the new file lacks nothing. No row is written until it returns. */
+    bool (*publish)(void *context, GError **error);
+    void *context;
+};
+
+/* Goes on in another file, which has none of the segments before `from_ns`. The old one must be
+ * open for reading too, and stays in use if this fails. Other threads may write meanwhile. */
+bool recording_writer_move(struct recording_writer *writer, const struct recording_move *move,
+                           GError **error);
+
 struct recording_batch *recording_batch_create(struct recording_writer *writer);
 /* Flushes first. */
 void recording_batch_destroy(struct recording_batch *batch);
@@ -26,3 +42,5 @@ void recording_batch_destroy(struct recording_batch *batch);
 void recording_batch_add(struct recording_batch *batch, enum table table, const void *row);
 /* Writes the rows table by table, in the order of enum table. So flush before a segment record. */
 void recording_batch_flush(struct recording_batch *batch);
+/* Flushes. The rows from now on are dropped with the segment that began at `time_ns`. */
+void recording_batch_start_segment(struct recording_batch *batch, uint64_t time_ns);

@@ -287,6 +287,33 @@ static void each_segment_stands_alone(void **state)
     assert_true(run_machine(3000) > 10);
 }
 
+static void a_new_segment_says_that_a_gap_is_open(void **state)
+{
+    (void)state;
+    struct machine *machine = machine_create(0);
+    struct ingest *ingest = machine->decoding.ingest;
+    ingest->options.segment_length_ns = 100;
+    ingest_add_gap(ingest, EVENT_GAP_BEGIN, machine->now_ns, 3, 0);
+    ingest_add_gap(ingest, EVENT_GAP_BEGIN, machine->now_ns, 7, 0);
+    ingest_add_gap(ingest, EVENT_GAP_END, machine->now_ns, 3, 0);
+    assert_true(ingest_settle(ingest, machine->now_ns + 100));
+
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", machine->fd);
+    struct recording_reader *reader = recording_reader_create(path, NULL);
+    struct event_record last = {0};
+    for (struct recording_chunk chunk;
+         recording_reader_next(reader, &chunk, NULL) && chunk.row_count > 0;) {
+        if (chunk.table == TABLE_EVENTS)
+            last = chunk.row_count == 1 ? *(const struct event_record *)chunk.rows
+                                        : (struct event_record){0};
+    }
+    recording_reader_destroy(reader);
+    assert_int_equal(last.kind, EVENT_GAP_BEGIN);
+    assert_int_equal(last.cpu, 7);
+    assert_int_equal(last.time_ns, ingest->segment_ns);
+    machine_destroy(machine);
+}
+
 static void a_late_record_does_not_turn_time_back(void **state)
 {
     (void)state;
@@ -310,6 +337,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(events_of_256_cpus_keep_their_order),
         cmocka_unit_test(each_segment_stands_alone),
+        cmocka_unit_test(a_new_segment_says_that_a_gap_is_open),
         cmocka_unit_test(a_late_record_does_not_turn_time_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -236,6 +236,104 @@ static void rows_that_refer_to_nothing_are_rejected(void **state)
     assert_row_rejected(TABLE_RUN, &(struct run_record){0});
 }
 
+static bool agree(void *context G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+    return true;
+}
+
+static bool refuse(void *context G_GNUC_UNUSED, GError **error G_GNUC_UNUSED)
+{
+    return false;
+}
+
+/* It has one thread, whose one event comes a nanosecond after the start. */
+static void add_segment(const struct file *file, uint64_t time_ns, uint32_t thread, uint32_t stack)
+{
+    struct recording_batch *batch = file->batch;
+    recording_batch_start_segment(batch, time_ns);
+    recording_batch_add(batch, TABLE_SEGMENT, &(struct segment_record){time_ns});
+    recording_batch_add(batch, TABLE_MODULES, &(struct module_record){thread});
+    recording_batch_add(batch, TABLE_LOCATIONS, &(struct location_record){stack, thread});
+    recording_batch_add(batch, TABLE_STACKS, &(struct stack_record){stack, STACK_WHOLE, stack});
+    recording_batch_add(batch, TABLE_THREADS, &(struct thread_record){thread, thread});
+    recording_batch_add(batch, TABLE_EVENTS,
+                        &(struct event_record){time_ns + 1, .kind = EVENT_BLOCK, .thread = thread,
+                                               .stack = stack, .owner = 1});
+    recording_batch_flush(batch);
+}
+
+static void drop_before(struct file *file, uint64_t time_ns)
+{
+    close(file->fd);
+    file->fd = memfd_create("recording", 0);
+    struct recording_move move = {dup(file->fd), recording_writer_segment_at(file->writer, time_ns),
+                                  agree};
+    assert_true(recording_writer_move(file->writer, &move, NULL));
+}
+
+static void assert_event(const struct contents *contents, guint index, uint64_t time_ns)
+{
+    const struct event_record *event = &g_array_index(contents->events, struct event_record, index);
+    assert_int_equal(event->time_ns, time_ns);
+    assert_int_equal(event->thread, 1 + index);
+    assert_int_equal(event->stack, STACK_FIRST_ID + index);
+    assert_int_equal(event->owner, 0);
+}
+
+static void ids_and_times_count_from_what_is_kept(void **state)
+{
+    (void)state;
+    struct file file = begin_file();
+    struct recording_batch *names = recording_batch_create(file.writer);
+    recording_batch_add(file.batch, TABLE_NOTES, &(struct note_record){"early"});
+    add_segment(&file, 100, 500, 7000);
+    add_segment(&file, 200, 900, 9000);
+    drop_before(&file, 199);
+    add_segment(&file, 300, 80000, UINT32_MAX - 1);
+    add_segment(&file, 400, 90000, STACK_FIRST_ID);
+    drop_before(&file, 300);
+    /* Naming lags, and what it has to say of a dropped segment would refer to nothing. */
+    recording_batch_start_segment(names, 200);
+    recording_batch_add(names, TABLE_FUNCTIONS, &(struct function_record){1, 900});
+    recording_batch_destroy(names);
+
+    g_autoptr(GByteArray) bytes = finish_file(&file);
+    struct contents contents = read_back(bytes->data, bytes->len);
+    assert_null(contents.failure);
+    assert_string_equal(contents.last_note, "early");
+    assert_int_equal(contents.events->len, 2);
+    assert_event(&contents, 0, 1);
+    assert_event(&contents, 1, 101);
+    contents_deinit(&contents);
+}
+
+static void a_reference_to_what_was_dropped_is_rejected(void **state)
+{
+    (void)state;
+    struct file file = begin_file();
+    add_segment(&file, 100, 500, 7000);
+    drop_before(&file, 100);
+    recording_batch_add(file.batch, TABLE_EVENTS, &(struct event_record){200, .thread = 1});
+    g_autoptr(GByteArray) bytes = finish_file(&file);
+    assert_rejected(bytes, "contradicts");
+    assert_row_rejected(TABLE_DROPPED, &(struct dropped_record){50});
+}
+
+static void a_move_that_fails_leaves_the_old_file_in_use(void **state)
+{
+    (void)state;
+    struct file file = begin_file();
+    struct recording_move to_full_disk = {open("/dev/full", O_WRONLY), 100, agree};
+    struct recording_move unpublished = {memfd_create("recording", 0), 100, refuse};
+    assert_false(recording_writer_move(file.writer, &to_full_disk, NULL));
+    assert_false(recording_writer_move(file.writer, &unpublished, NULL));
+    recording_batch_add(file.batch, TABLE_EVENTS, &(struct event_record){.thread = 1});
+    g_autoptr(GByteArray) bytes = finish_file(&file);
+    struct contents contents = read_back(bytes->data, bytes->len);
+    assert_int_equal(contents.events->len, 1);
+    contents_deinit(&contents);
+}
+
 static void a_failed_write_is_reported(void **state)
 {
     (void)state;
@@ -254,6 +352,9 @@ int main(void)
         cmocka_unit_test(any_changed_byte_is_noticed),
         cmocka_unit_test(unknown_tables_and_columns_are_skipped),
         cmocka_unit_test(rows_that_refer_to_nothing_are_rejected),
+        cmocka_unit_test(ids_and_times_count_from_what_is_kept),
+        cmocka_unit_test(a_reference_to_what_was_dropped_is_rejected),
+        cmocka_unit_test(a_move_that_fails_leaves_the_old_file_in_use),
         cmocka_unit_test(a_failed_write_is_reported),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
