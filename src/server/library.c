@@ -60,10 +60,28 @@ static struct cached *read_study(struct library *library, struct reading reading
     return cache_get(&library->studies, key, make_study, &reading, error);
 }
 
+/* Its name may go to a newer file at any time. */
+static char *lasting_path(const struct library *library)
+{
+    return g_strdup_printf("/proc/self/fd/%d", library->fd);
+}
+
+static void read_whole(struct library *library, const char *name, struct profile_options options,
+                       GError **error)
+{
+    g_autofree char *path = lasting_path(library);
+    g_autoptr(GError) failure = NULL;
+    library->whole = read_study(library, (struct reading){path, options}, &failure);
+    if (library->whole)
+        return;
+    g_autoptr(GString) message = g_string_new(failure->message);
+    g_string_replace(message, path, name, 1);
+    error_set(error, "%s", message->str);
+}
+
 struct cached *library_study(struct library *library, const struct request *request, GError **error)
 {
-    /* Its name may have gone to a newer recording by now. */
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", library->fd);
+    g_autofree char *path = lasting_path(library);
     struct reading reading = {path, query_profile_options(request)};
     reading.options.guide = ((const struct study *)library->whole->value)->profile;
     return read_study(library, reading, error);
@@ -87,7 +105,7 @@ struct library *library_open(const char *path, char **source_maps, struct profil
     if (lseek(fd, 0, SEEK_CUR) < 0)
         error_set(error, "%s is a pipe, and the viewer reads a recording more than once", path);
     else
-        library->whole = read_study(library, (struct reading){path, options}, error);
+        read_whole(library, path, options, error);
     if (library->whole)
         return library;
     library_close(library);

@@ -1,5 +1,5 @@
-/* Runs until its input ends: in `early` up to the first line, then in `late`. All the while it starts
- * short threads, and others stay in the waits that they began at the start. */
+/* Runs until its input ends: in `early` up to the first line, then in `late`. All the while it
+ * starts short threads, and others stay in the waits that they began at the start. */
 #include <poll.h>
 
 #include "blocking.h"
