@@ -7,6 +7,10 @@ project(
   default_options: ['c_std=gnu17', 'buildtype=debugoptimized', 'warning_level=2'],
 )
 
+architectures = {'x86_64': 'x86_64', 'aarch64': 'arm64'}
+assert(host_machine.cpu_family() in architectures, 'Weft runs only on x86-64 and arm64')
+architecture = architectures[host_machine.cpu_family()]
+
 compiler = meson.get_compiler('c')
 add_project_arguments(
   '-D_GNU_SOURCE',

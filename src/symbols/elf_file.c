@@ -169,3 +169,14 @@ void elf_file_release_pages(const struct elf_file *file)
     if (file)
         madvise((void *)file->contents.position, cursor_left(&file->contents), MADV_DONTNEED);
 }
+
+bool elf_file_code_section(const struct elf_file *file, uint64_t address,
+                           struct elf_section *section)
+{
+    for (*section = (struct elf_section){0}; elf_file_next_section(file, section);) {
+        const GElf_Shdr *header = &section->header;
+        if (header->sh_flags & SHF_EXECINSTR && address - header->sh_addr < header->sh_size)
+            return true;
+    }
+    return false;
+}

@@ -20,6 +20,8 @@ symbols_dependencies = [
 symbols_sources = files(
   'answers.c',
   'cache.c',
+  'code/operation.c',
+  'code' / architecture + '.c',
   'code_index.c',
   'code_map.c',
   'data_name.c',
@@ -51,7 +53,6 @@ symbols_sources = files(
   'environment.c',
   'loops/atomic_word.c',
   'loops/machine.c',
-  'loops/operation.c',
   'loops/paths.c',
   'loops/value.c',
   'plt.c',

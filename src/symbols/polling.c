@@ -233,9 +233,7 @@ static enum verdict judge_ticket(struct search *search, const struct machine *ma
 /* A fetch-and-add, or a call that may lead to one. */
 static bool may_take_ticket(struct listing *code, uint64_t address)
 {
-    struct cursor bytes = listing_bytes(code, address);
-    uint64_t byte = cursor_number(&bytes, 1);
-    if (byte != LOCK_PREFIX && byte != CALL_OPCODE)
+    if (!listing_may_be_atomic_or_call(code, address))
         return false;
     enum operation_kind kind = listing_operation(code, address).kind;
     return kind == OPERATION_FETCH_ADD || kind == OPERATION_CALL;

@@ -1,7 +1,7 @@
 /* Recognises busy waiting from machine code alone, so that it works without symbols. */
 #pragma once
 
-#include "symbols/elf_file.h"
+#include "symbols/code/operation.h"
 #include "symbols/unwind/expression.h"
 
 enum polling_kind {
@@ -9,8 +9,6 @@ enum polling_kind {
     POLLING_WATCHES, /* a loop that does nothing but wait for memory to change */
     POLLING_LOCKS,   /* the same, to take a lock: it tries, or goes on to, an atomic exchange */
 };
-
-#define NO_REGISTER (-1)
 
 /* base + index * scale + displacement, by the registers as they are at the sample. */
 struct word_address {

@@ -25,6 +25,7 @@ unit_tests = {
   ],
   'demangle': [symbols],
   'disassembly': [symbols],
+  'few_registers': [symbols, workloads],
   'polling': [symbols, workloads],
   'symbol_cache': [symbols],
   'symbolizer': [symbols],

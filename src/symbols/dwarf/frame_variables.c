@@ -7,10 +7,7 @@
 /* Iterator chains in Rust are inlined a hundred calls deep, with a block or two for each. */
 #define MAXIMUM_SCOPE_DEPTH 1000
 
-/* rdi, rsi, rdx, rcx, r8 and r9 */
-static const uint8_t argument_registers[] = {
-    DW_OP_reg5, DW_OP_reg4, DW_OP_reg1, DW_OP_reg2, DW_OP_reg8, DW_OP_reg9,
-};
+static const uint8_t argument_registers[] = {ARGUMENT_REGISTERS};
 
 struct gathering {
     const struct frame *frame;
@@ -117,7 +114,7 @@ static void add_arguments(struct gathering *gathering, Dwarf_Die *call)
         if (position == G_N_ELEMENTS(argument_registers) || !type_of(&entry, &type) ||
             !fits_integer_register(type))
             return;
-        add_argument(gathering, call, argument_registers[position++], type);
+        add_argument(gathering, call, DW_OP_reg0 + argument_registers[position++], type);
     }
 }
 

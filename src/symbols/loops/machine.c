@@ -4,6 +4,8 @@ enum {
     WORD_BYTES = 8,
     /* Unoptimised code keeps its temporaries in the first three. */
     SCRATCH_REGISTERS = 3,
+    /* A function that pushes r12 and up is no small helper of a waiting loop. */
+    FIRST_RARE_REGISTER = 12,
     /* A comparison that gives zero sets no other flag. */
     POSSIBLE_OUTCOMES = 0x5555 | 1 << OUTCOME_ZERO,
 };
@@ -213,9 +215,10 @@ static bool run_arithmetic(struct machine *machine, const struct listing *code,
     result.is_counted |= operation->kind == OPERATION_ADD || operation->kind == OPERATION_SUBTRACT;
     if (operation->kind == OPERATION_MULTIPLY)
         machine->round.effort = mix(machine->round.effort, value_identity(result));
-    machine->flags = operation->kind == OPERATION_SUBTRACT
-                         ? flags_of_comparison(first, second, size)
-                         : flags_of_comparison(result, value_number(0), size);
+    if (!operation->keeps_flags)
+        machine->flags = operation->kind == OPERATION_SUBTRACT
+                             ? flags_of_comparison(first, second, size)
+                             : flags_of_comparison(result, value_number(0), size);
     return write_operand(machine, code, &operation->target, result);
 }
 
@@ -248,13 +251,11 @@ static bool comes_from_memory(const struct machine *machine, struct value value,
 /* It always fails, or the thread would not be waiting. A lock is asked for with fixed values, at
  * most after a look at it; an update builds on what it has read. */
 static void run_compare_exchange(struct machine *machine, struct value address,
-                                 struct value desired, struct value old)
+                                 struct value expected, struct value desired, struct value old)
 {
-    struct value *expected = &machine->registers[REGISTER_ACCUMULATOR];
     machine->round.has_updated |=
-        comes_from_memory(machine, desired, address) || expected->sources & old.sources ||
-        (comes_from_memory(machine, *expected, address) && !value_is_number(desired));
-    *expected = old;
+        comes_from_memory(machine, desired, address) || expected.sources & old.sources ||
+        (comes_from_memory(machine, expected, address) && !value_is_number(desired));
     machine->flags = value_number(0);
     machine->flags.sources = old.sources;
 }
@@ -268,13 +269,17 @@ static bool run_atomic(struct machine *machine, const struct listing *code,
         value_symbol(mix(value_identity(address), machine->address), operation->first.size, 0);
     old.sources = note_load(machine, address, operation->kind);
     machine->round.fact_count = 0;
-    if (operation->kind == OPERATION_COMPARE_EXCHANGE)
-        run_compare_exchange(machine, address, given, old);
-    else if (operation->kind != OPERATION_EXCHANGE)
+    if (operation->kind == OPERATION_COMPARE_EXCHANGE) {
+        int8_t expected = operation->expected_register;
+        run_compare_exchange(
+            machine, address,
+            expected == NO_REGISTER ? value_number(0) : machine->registers[expected], given, old);
+    } else if (!operation->keeps_flags) {
         machine->flags = old;
-    if (operation->kind == OPERATION_EXCHANGE || operation->kind == OPERATION_FETCH_ADD)
-        return write_operand(machine, code, &operation->second, old);
-    return true;
+    }
+    if (operation->old_register != NO_REGISTER)
+        machine->registers[operation->old_register] = old;
+    return !operation->second.is_high_byte;
 }
 
 /* rustc puts a trap between a jump and its cases. */
@@ -307,20 +312,25 @@ static bool run_transfer(struct machine *machine, const struct listing *code,
     if (operation->kind == OPERATION_RETURN) {
         if (machine->depth == 0)
             return false;
-        move_stack(machine, WORD_BYTES);
+        move_stack(machine, CALL_PUSHES_BYTES);
         machine->address = machine->returns[--machine->depth];
         return true;
     }
     if (operation->kind == OPERATION_CALL) {
         if (!operation->destination || machine->depth == MACHINE_CALLS)
             return false;
-        move_stack(machine, -WORD_BYTES);
+        move_stack(machine, -CALL_PUSHES_BYTES);
         machine->returns[machine->depth++] = operation->next;
     }
     if (!operation->destination)
         return run_indirect_jump(machine, code, operation);
     machine->address = operation->destination;
     return true;
+}
+
+static bool is_rare_register(const struct operand *operand)
+{
+    return operand->kind == OPERAND_REGISTER && operand->base >= FIRST_RARE_REGISTER;
 }
 
 static bool run_in_line(struct machine *machine, const struct listing *code,
@@ -349,10 +359,11 @@ static bool run_in_line(struct machine *machine, const struct listing *code,
         return run_conditional(machine, code, operation);
     case OPERATION_PUSH: {
         struct value value = read_operand(machine, code, &operation->first);
-        return write_slot(machine, move_stack(machine, -WORD_BYTES), WORD_BYTES, value);
+        return !is_rare_register(&operation->first) &&
+               write_slot(machine, move_stack(machine, -WORD_BYTES), WORD_BYTES, value);
     }
     case OPERATION_POP:
-        return write_operand(machine, code, target, pop(machine));
+        return !is_rare_register(target) && write_operand(machine, code, target, pop(machine));
     case OPERATION_LEAVE:
         machine->registers[REGISTER_STACK_POINTER] = machine->registers[REGISTER_FRAME_POINTER];
         machine->registers[REGISTER_FRAME_POINTER] = pop(machine);

@@ -1,7 +1,8 @@
 /* Values that are known only by how they were computed. Two that were computed alike are equal. */
 #pragma once
 
-#include "symbols/loops/operation.h"
+#include "symbols/code/operation.h"
+#include "symbols/polling.h"
 
 /* base + index * scale + offset. A symbol is 0 for none, one more than a register's number for what
  * that register held at the start, and otherwise a hash. */

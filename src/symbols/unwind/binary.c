@@ -6,14 +6,27 @@
 #include <stdlib.h>
 
 #include "base/pair_map.h"
+#include "symbols/code/operation.h"
+#include "symbols/eh_frame.h"
 #include "symbols/unwind/cfi.h"
 #include "symbols/unwind/frame_code.h"
+#include "symbols/unwind/frame_depth.h"
 #include "symbols/unwind/frame_table.h"
 #include "symbols/unwind/stock_code.h"
 
 enum {
     /* The dynamic loader's entry code has no unwind information; its last call is 58 bytes in. */
     ENTRY_CODE_SIZE = 96
+};
+
+enum fact {
+    FACT_FRAME_DEPTH, /* plus FACT_YES */
+    FACT_RETURN_PLACE,
+};
+
+enum {
+    FACT_NO = 1,
+    FACT_YES,
 };
 
 struct binary {
@@ -25,6 +38,9 @@ struct binary {
     bool looked_for_debug_frame;
     struct pair_map rules;
     struct pair_map frame_stages;
+    bool has_read_functions;
+    struct range_table functions;
+    struct pair_map facts; /* by address and enum fact */
 };
 
 struct binary *binary_create(int fd)
@@ -51,6 +67,8 @@ void binary_destroy(struct binary *binary)
 {
     pair_map_deinit(&binary->rules);
     pair_map_deinit(&binary->frame_stages);
+    pair_map_deinit(&binary->facts);
+    range_table_deinit(&binary->functions);
     dwarf_end(binary->dwarf);
     frame_table_deinit(&binary->eh_frame);
     g_array_unref(binary->segments);
@@ -147,9 +165,11 @@ static struct unwind_rule work_out_rule(struct binary *binary, uint64_t address)
 
     struct unwind_rule rule;
     if (row) {
-        rule = cfi_compact(row, address);
+        struct unwind_rule described = cfi_compact(row, address);
         free(row);
-        return rule;
+        bool is_overruled = !(described.flags & RULE_STOP) && frame_code_is_surer(address) &&
+                            frame_code_rule(binary->file, &binary->frame_stages, address, &rule);
+        return is_overruled ? rule : described;
     }
     if (stock_code_rule(binary->file, address, &rule))
         return rule;
@@ -173,4 +193,39 @@ struct unwind_rule binary_rule(struct binary *binary, uint64_t address)
         pair_map_set(&binary->rules, address, 0, known.bits);
     }
     return known.rule;
+}
+
+const struct range *binary_function(struct binary *binary, uint64_t address)
+{
+    if (!binary->has_read_functions)
+        eh_frame_read_ranges(binary->file, &binary->functions);
+    binary->has_read_functions = true;
+    return range_table_find(&binary->functions, address);
+}
+
+bool binary_frame_depth(struct binary *binary, uint64_t address, uint64_t *depth)
+{
+    uint64_t fact = pair_map_get(&binary->facts, address, FACT_FRAME_DEPTH);
+    if (!fact) {
+        const struct range *function = binary_function(binary, address);
+        bool is_fixed = function && frame_depth_at(binary->file, function, address, depth);
+        fact = is_fixed ? FACT_YES + *depth : FACT_NO;
+        pair_map_set(&binary->facts, address, FACT_FRAME_DEPTH, fact);
+    }
+    *depth = fact - FACT_YES;
+    return fact != FACT_NO;
+}
+
+bool binary_may_return_to(struct binary *binary, uint64_t address)
+{
+    uint64_t fact = pair_map_get(&binary->facts, address, FACT_RETURN_PLACE);
+    if (!fact) {
+        struct listing code;
+        bool follows_call = listing_init(&code, binary->file, address) &&
+                            listing_may_follow_call(&code, address + 1);
+        fact =
+            follows_call || binary_rule(binary, address).flags & RULE_SIGNAL ? FACT_YES : FACT_NO;
+        pair_map_set(&binary->facts, address, FACT_RETURN_PLACE, fact);
+    }
+    return fact == FACT_YES;
 }

@@ -29,6 +29,14 @@ struct unwind_rule binary_rule(struct binary *binary, uint64_t address);
 /* The call frame information behind the rule, to be freed with free; NULL if there is none. */
 Dwarf_Frame *binary_row(struct binary *binary, uint64_t address);
 
+/* The extent of the function that holds `address`, by its unwind information; NULL if it has none.
+ */
+const struct range *binary_function(struct binary *binary, uint64_t address);
+/* How far the frame pointer is above the stack pointer at `address`. False if that varies. */
+bool binary_frame_depth(struct binary *binary, uint64_t address, uint64_t *depth);
+/* Whether code may return to the byte after `address`. */
+bool binary_may_return_to(struct binary *binary, uint64_t address);
+
 /* Whether a new thread's first instructions, which it shares with its maker, hold `address`. */
 bool binary_is_after_clone(const struct binary *binary, uint64_t address);
 
@@ -36,7 +44,7 @@ bool binary_is_after_clone(const struct binary *binary, uint64_t address);
 static inline struct unwind_rule frame_pointer_rule(void)
 {
     return (struct unwind_rule){.anchor_offset = 16,
-                                .frame_pointer_offset = -16,
+                                .frame_pointer_offset = -8,
                                 .return_offset = -8,
                                 .flags = RULE_FROM_FRAME_POINTER};
 }

@@ -5,16 +5,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* DWARF's numbers for x86-64. */
-enum {
-    REGISTER_FIRST_ARGUMENT = 5,
-    REGISTER_FRAME_POINTER = 6,
-    REGISTER_STACK_POINTER = 7,
-    REGISTER_INSTRUCTION_POINTER = 16,
-    REGISTER_COUNT = 17,
-};
+#include "symbols/architecture.h"
 
-#define ALL_REGISTERS ((UINT64_C(1) << REGISTER_COUNT) - 1)
+#define REGISTER_BIT(number) (UINT64_C(1) << (number))
+#define ALL_REGISTERS (REGISTER_BIT(REGISTER_COUNT) - 1)
 
 struct registers {
     uint64_t values[REGISTER_COUNT];
@@ -29,7 +23,7 @@ struct memory {
 static inline void registers_set(struct registers *registers, unsigned number, uint64_t value)
 {
     registers->values[number] = value;
-    registers->known |= UINT64_C(1) << number;
+    registers->known |= REGISTER_BIT(number);
 }
 
 static inline bool registers_get(const struct registers *registers, uint64_t number,

@@ -1,5 +1,5 @@
-/* Rules for code without unwind information, read from its x86-64 instructions. The frame pointer
- * is followed only where the function has set it up itself, so that no caller is skipped. */
+/* Rules for code without unwind information, read from its instructions. Each architecture has its
+ * own way to do that. */
 #pragma once
 
 #include "base/pair_map.h"
@@ -10,3 +10,6 @@
  * each of its functions is decoded once; it starts empty. */
 bool frame_code_rule(const struct elf_file *file, struct pair_map *stages, uint64_t address,
                      struct unwind_rule *rule);
+
+/* Whether that rule is to be preferred to the unwind information. */
+bool frame_code_is_surer(uint64_t address);

@@ -6,11 +6,14 @@
 #include <linux/types.h>
 #include <stdbool.h>
 
+#include "symbols/architecture.h"
+
 enum unwind_flag {
     RULE_FROM_FRAME_POINTER = 1 << 0, /* the anchor is an offset from it, not the stack pointer */
     RULE_INDIRECT = 1 << 1,           /* the caller's stack pointer is stored at the anchor */
     RULE_SIGNAL = 1 << 2,             /* the caller was interrupted, so it has no return address */
     RULE_STOP = 1 << 3,               /* no step: `return_offset` is an enum unwind_stop */
+    RULE_FROM_LINK = 1 << 4, /* the return address is still in the link register: no word is read */
 };
 
 enum unwind_stop {
@@ -21,11 +24,12 @@ enum unwind_stop {
     UNWIND_NEEDS_REGISTERS, /* only the full unwinder can go on */
 };
 
+/* gcc keeps an arm64 frame's return address at its bottom, so that offset can be large too. */
 struct unwind_rule {
-    __s32 anchor_offset;        /* usually the anchor is the caller's stack pointer */
-    __s16 frame_pointer_offset; /* of its saved copy, from the anchor; 0 if it is unchanged */
-    __s8 return_offset;         /* of the return address, from the anchor */
-    __u8 flags;                 /* enum unwind_flag */
+    __s64 anchor_offset : 28;       /* usually the anchor is the caller's stack pointer */
+    __s64 return_offset : 23;       /* of the return address, from the anchor */
+    __u64 flags : 5;                /* enum unwind_flag */
+    __s64 frame_pointer_offset : 8; /* of its saved copy, from the return address; 0 if unchanged */
 };
 
 union unwind_rule_bits {
@@ -52,13 +56,18 @@ struct unwind_slots {
 
 UNWIND_INLINE struct unwind_rule unwind_stop_rule(enum unwind_stop stop)
 {
-    return (struct unwind_rule){.return_offset = (__s8)stop, .flags = RULE_STOP};
+    return (struct unwind_rule){.return_offset = stop, .flags = RULE_STOP};
 }
 
 /* A return address may lie past the end of its function, or on the next line. */
 UNWIND_INLINE __u64 unwind_code_address(__u64 resume_address, bool interrupted)
 {
     return interrupted ? resume_address : resume_address - 1;
+}
+
+UNWIND_INLINE bool unwind_uses_link(struct unwind_rule rule)
+{
+    return HAS_LINK_REGISTER && rule.flags & RULE_FROM_LINK;
 }
 
 UNWIND_INLINE __u64 unwind_anchor(struct unwind_rule rule, const struct unwind_frame *frame)
@@ -73,8 +82,7 @@ UNWIND_INLINE struct unwind_slots unwind_slot_addresses(struct unwind_rule rule,
     return (struct unwind_slots){
         .return_address = return_slot,
         .stack_pointer = rule.flags & RULE_INDIRECT ? anchor : return_slot,
-        .frame_pointer =
-            rule.frame_pointer_offset ? anchor + rule.frame_pointer_offset : return_slot,
+        .frame_pointer = return_slot + rule.frame_pointer_offset,
     };
 }
 
@@ -85,7 +93,9 @@ UNWIND_INLINE bool unwind_step(struct unwind_rule rule, __u64 anchor, struct unw
     __u64 stack_pointer = rule.flags & RULE_INDIRECT ? values.stack_pointer : anchor;
     /* Only a signal handler can be on another stack than its caller. */
     bool interrupted = rule.flags & RULE_SIGNAL;
-    if (values.return_address == 0 || (stack_pointer <= frame->stack_pointer && !interrupted))
+    __u64 least_frame_size = !unwind_uses_link(rule);
+    if (values.return_address == 0 ||
+        (stack_pointer < frame->stack_pointer + least_frame_size && !interrupted))
         return false;
     frame->code_address = unwind_code_address(values.return_address, interrupted);
     frame->stack_pointer = stack_pointer;

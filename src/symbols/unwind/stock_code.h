@@ -1,5 +1,6 @@
-/* Code that linkers, gcc and glibc put into every program without unwind information. Its
- * instructions are always the same, so its rules can be known from them. */
+/* Code that linkers, gcc, glibc and Linux put into every program without unwind information. Its
+ * instructions are always the same, so its rules can be known from them. Each architecture has its
+ * own. */
 #pragma once
 
 #include "symbols/elf_file.h"

@@ -4,6 +4,12 @@
 #include <string.h>
 
 #include "symbols/unwind/cfi.h"
+#include "symbols/unwind/inference.h"
+
+enum {
+    /* In a signal's frame, from the saved stack pointer, which is its rule's anchor. */
+    SAVED_LINK_OFFSET = (REGISTER_RETURN_ADDRESS - REGISTER_STACK_POINTER) * 8
+};
 
 bool stack_copy_read(const void *context, uint64_t address, uint64_t *value)
 {
@@ -32,11 +38,28 @@ static bool end_walk(struct walk *walk, enum walk_end end)
     return false;
 }
 
+/* Up to its return address, since a copy needs nothing from below that. */
 static void note_frame(struct walk *walk, uint64_t address, uint64_t end)
 {
     if (walk->count > 1 && end > address && end - address > walk->largest_frame.size)
         walk->largest_frame =
             (struct frame_extent){address, end - address, walk->addresses[walk->count - 1] + 1};
+}
+
+static bool read_slots(struct unwind_rule rule, uint64_t anchor, const struct stack_copy *copy,
+                       const struct registers *registers, struct unwind_slots *values)
+{
+    struct unwind_slots slots = unwind_slot_addresses(rule, anchor);
+    uint64_t return_address = registers->values[REGISTER_RETURN_ADDRESS];
+    uint64_t stack_pointer = 0;
+    uint64_t frame_pointer = 0;
+    bool are_read =
+        unwind_uses_link(rule) || (stack_copy_read(copy, slots.return_address, &return_address) &&
+                                   stack_copy_read(copy, slots.stack_pointer, &stack_pointer) &&
+                                   stack_copy_read(copy, slots.frame_pointer, &frame_pointer));
+    *values =
+        (struct unwind_slots){return_address & code_address_mask(), stack_pointer, frame_pointer};
+    return are_read;
 }
 
 static bool step_by_rule(struct unwind_rule rule, const struct stack_copy *copy,
@@ -51,23 +74,22 @@ static bool step_by_rule(struct unwind_rule rule, const struct stack_copy *copy,
         .frame_pointer = registers->values[REGISTER_FRAME_POINTER],
     };
     uint64_t anchor = unwind_anchor(rule, &frame);
-    note_frame(walk, frame.stack_pointer, anchor);
-    struct unwind_slots slots = unwind_slot_addresses(rule, anchor);
-    uint64_t return_address = 0;
-    uint64_t stack_pointer = 0;
-    uint64_t frame_pointer = 0;
-    if (!stack_copy_read(copy, slots.return_address, &return_address) ||
-        !stack_copy_read(copy, slots.stack_pointer, &stack_pointer) ||
-        !stack_copy_read(copy, slots.frame_pointer, &frame_pointer))
+    note_frame(walk, frame.stack_pointer, anchor + rule.return_offset + sizeof(uint64_t));
+    struct unwind_slots values;
+    if (!read_slots(rule, anchor, copy, registers, &values))
         return end_walk(walk, WALK_PAST_COPY);
-    struct unwind_slots values = {return_address, stack_pointer, frame_pointer};
     if (!unwind_step(rule, anchor, values, &frame))
         return end_walk(walk, WALK_LOST);
 
-    registers->known = 0;
+    registers->known &= REGISTER_BIT(REGISTER_FRAME_POINTER);
     registers_set(registers, REGISTER_INSTRUCTION_POINTER, frame.code_address);
     registers_set(registers, REGISTER_STACK_POINTER, frame.stack_pointer);
-    registers_set(registers, REGISTER_FRAME_POINTER, frame.frame_pointer);
+    if (rule.frame_pointer_offset)
+        registers_set(registers, REGISTER_FRAME_POINTER, frame.frame_pointer);
+    uint64_t link = 0;
+    if (HAS_LINK_REGISTER && rule.flags & RULE_SIGNAL &&
+        stack_copy_read(copy, anchor + SAVED_LINK_OFFSET, &link))
+        registers_set(registers, REGISTER_RETURN_ADDRESS, link);
     return true;
 }
 
@@ -81,7 +103,8 @@ static bool step_by_row(const struct code_place *place, const struct stack_copy 
     bool stepped = row && cfi_step(row, &caller, &memory);
     if (stepped) {
         uint64_t *resume_address = &caller.values[REGISTER_INSTRUCTION_POINTER];
-        *resume_address = unwind_code_address(*resume_address, cfi_is_signal_frame(row));
+        *resume_address =
+            unwind_code_address(*resume_address & code_address_mask(), cfi_is_signal_frame(row));
         *registers = caller;
     }
     free(row);
@@ -107,6 +130,10 @@ static void walk_from_start(const struct unwinder *unwinder, const struct stack_
         struct unwind_rule rule = rule_at(&place);
         if (unwinder->on_rule)
             unwinder->on_rule(unwinder->context, address, rule);
+        if (!infer_registers(unwinder, copy, &place, rule, &registers)) {
+            walk->end = WALK_LACKS_REGISTER;
+            return;
+        }
         going = (track_all_registers && step_by_row(&place, copy, &registers)) ||
                 step_by_rule(rule, copy, &registers, walk);
     }
@@ -120,6 +147,9 @@ void unwind(const struct unwinder *unwinder, const struct stack_copy *copy, stru
         walk->count = first;
         walk_from_start(unwinder, copy, true, walk);
     }
+    if (walk->end == WALK_STOPPED && walk->stop == UNWIND_NEEDS_REGISTERS &&
+        !(copy->registers.known & REGISTER_BIT(REGISTER_FRAME_POINTER)))
+        walk->end = WALK_LACKS_REGISTER;
 }
 
 void unwind_registers(const struct unwinder *unwinder, const struct stack_copy *copy,
@@ -127,11 +157,13 @@ void unwind_registers(const struct unwinder *unwinder, const struct stack_copy *
 {
     struct registers registers = copy->registers;
     for (size_t count = 0; count < visitor->limit; count++) {
-        struct registers own = registers;
         struct code_place place;
-        if (!unwinder->find_code(unwinder->context, own.values[REGISTER_INSTRUCTION_POINTER],
+        if (!unwinder->find_code(unwinder->context, registers.values[REGISTER_INSTRUCTION_POINTER],
                                  &place) ||
-            !step_by_row(&place, copy, &registers))
+            !infer_registers(unwinder, copy, &place, rule_at(&place), &registers))
+            return;
+        struct registers own = registers;
+        if (!step_by_row(&place, copy, &registers))
             return;
         visitor->on_frame(visitor->context, &own, registers.values[REGISTER_STACK_POINTER]);
     }

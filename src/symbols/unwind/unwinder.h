@@ -5,6 +5,7 @@
 #include "symbols/unwind/binary.h"
 #include "symbols/unwind/expression.h"
 
+/* Of the registers, only the stack pointer and the instruction pointer have to be known. */
 struct stack_copy {
     struct registers registers; /* the instruction pointer is that of struct unwind_frame */
     uint64_t address;           /* of the first byte */
@@ -32,8 +33,9 @@ struct unwinder {
 enum walk_end {
     WALK_STOPPED, /* by a stop rule */
     WALK_TOO_DEEP,
-    WALK_PAST_COPY, /* it needs memory that the copy lacks */
-    WALK_LOST,      /* it led to an address without code, or not up the stack */
+    WALK_PAST_COPY,      /* it needs memory that the copy lacks */
+    WALK_LOST,           /* it led to an address without code, or not up the stack */
+    WALK_LACKS_REGISTER, /* one that the copy came without, and that the code does not give away */
 };
 
 /* A frame other than the innermost. */

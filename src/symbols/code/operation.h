@@ -1,7 +1,11 @@
-/* x86-64 instructions, reduced to the few that a waiting loop is made of. All others are work. */
+/* Instructions, reduced to the few that stack frames and waiting loops are made of. All others are
+ * work. An arm64 instruction may be several operations, at the addresses of its bytes. */
 #pragma once
 
-#include "symbols/polling.h"
+#include "symbols/architecture.h"
+#include "symbols/elf_file.h"
+
+#define NO_REGISTER (-1)
 
 enum operation_kind {
     OPERATION_WORK,
@@ -27,19 +31,12 @@ enum operation_kind {
     OPERATION_RETURN,
     OPERATION_JUMP,
     OPERATION_BRANCH,
-    /* The atomic ones come last. Their target is the memory. */
+    /* The atomic ones come last. Their first operand is the memory. */
     OPERATION_EXCHANGE,
     OPERATION_SET_BIT,
     OPERATION_COMPARE_EXCHANGE,
     OPERATION_FETCH_ADD,
     OPERATION_OTHER_ATOMIC,
-};
-
-/* First bytes, by which a search can pass over most addresses without decoding. */
-enum {
-    LOCK_PREFIX = 0xf0,
-    CALL_OPCODE = 0xe8,
-    EXCHANGE_OPCODE = 0x87, /* and one less for a byte */
 };
 
 enum operand_kind {
@@ -50,8 +47,9 @@ enum operand_kind {
 };
 
 enum {
-    REGISTER_ACCUMULATOR = 0,
-    GENERAL_REGISTERS = 16,
+    /* On arm64, the instruction pointer's number stands for a value in mid-instruction. */
+    REGISTER_INTERMEDIATE = REGISTER_INSTRUCTION_POINTER,
+    GENERAL_REGISTERS = REGISTER_INSTRUCTION_POINTER + IS_ARM64,
 };
 
 struct operand {
@@ -70,8 +68,13 @@ struct operand {
 struct operation {
     enum operation_kind kind;
     uint16_t mnemonic;
-    uint8_t condition; /* as the instruction set numbers them */
+    uint8_t condition; /* as x86-64 numbers them */
+    bool keeps_flags;
     bool may_fall_through;
+    /* Of an atomic one: the register that gets the old value, and the one that is compared with it.
+     */
+    int8_t old_register;
+    int8_t expected_register;
     uint64_t next;        /* the address after it; 0 if it does not decode */
     uint64_t destination; /* of a direct jump, branch or call, else 0 */
     struct operand target;
@@ -92,13 +95,24 @@ struct listing {
     struct operation operations[REMEMBERED_OPERATIONS];
 };
 
-/* False unless `address` is in x86-64 code. */
+/* False unless `address` is in code for this machine. */
 bool listing_init(struct listing *code, const struct elf_file *file, uint64_t address);
 struct operation listing_operation(struct listing *code, uint64_t address);
 /* Empty outside the segment. */
 struct cursor listing_bytes(const struct listing *code, uint64_t address);
 /* False unless `address` is in a part of the file that is never written. */
 bool listing_constant(const struct listing *code, uint64_t address, size_t size, uint64_t *number);
+
+/* The rest is in a file for each architecture. */
+
+/* What listing_operation remembers. */
+struct operation listing_decode(const struct listing *code, uint64_t address);
+/* A cheap test that lets a search pass over most addresses without decoding. */
+bool listing_may_be_atomic_or_call(const struct listing *code, uint64_t address);
+/* The address of the atomic instruction that ends at `address`, or 0. */
+uint64_t listing_atomic_before(struct listing *code, uint64_t address);
+/* Whether the bytes that end at `address` can be a call. */
+bool listing_may_follow_call(struct listing *code, uint64_t address);
 
 static inline bool operation_is_atomic(const struct operation *operation)
 {

@@ -1,8 +1,11 @@
+/* The frame pointer is followed only where the function has set it up itself, so that no caller is
+ * skipped. */
 #include "symbols/unwind/frame_code.h"
 
 #include <Zydis/Zydis.h>
 
 #include "base/cleanup.h"
+#include "symbols/code/operation.h"
 #include "symbols/unwind/binary.h"
 
 #define PUSH_FRAME_POINTER 0x55
@@ -13,7 +16,6 @@ enum {
     PROLOGUE_REACH_BYTES = 32 * 1024,
     /* gcc schedules a few instructions between the push and the move. */
     PROLOGUE_BYTES = 32,
-    LONGEST_CALL_BYTES = 7,
     /* These hold the work for one address to about a millisecond, and to far less as a rule. */
     BUDGET_FROM_PROLOGUES = 8192,
     BUDGET_AHEAD = 512,
@@ -254,13 +256,8 @@ static unsigned look_ahead(const struct elf_file *file, const struct pair_map *s
 /* Whether `address` may be a return address less one, and so not the start of an instruction. */
 static bool may_end_call(const struct elf_file *file, uint64_t address)
 {
-    for (uint64_t size = 2; size <= LONGEST_CALL_BYTES; size++) {
-        struct step step = step_at(file, address + 1 - size);
-        if (step.effect == EFFECT_CALLS && step.next == address + 1 &&
-            (!step.target || elf_file_is_code(file, step.target)))
-            return true;
-    }
-    return false;
+    struct listing code;
+    return listing_init(&code, file, address) && listing_may_follow_call(&code, address + 1);
 }
 
 /* A prologue leads on past a call that never returns, into a function that may have no frame, and
@@ -293,4 +290,10 @@ bool frame_code_rule(const struct elf_file *file, struct pair_map *stages, uint6
     else
         *rule = plain_rule(stage == STAGE_PUSHED ? 16 : 8);
     return stage != STAGE_UNKNOWN;
+}
+
+bool frame_code_is_surer(uint64_t address)
+{
+    (void)address;
+    return false;
 }

@@ -1,44 +1,20 @@
-#include "symbols/loops/operation.h"
-
+/* Decodes x86-64 instructions into operations. */
 #include <Zydis/Zydis.h>
 
+#include "symbols/code/operation.h"
 #include "symbols/cursor_extras.h"
 
-static bool find_segment(const struct elf_file *file, uint64_t address, GElf_Phdr *segment)
-{
-    for (int index = 0; gelf_getphdr(file->elf, index, segment); index++) {
-        if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
-            return true;
-    }
-    return false;
-}
-
-bool listing_init(struct listing *code, const struct elf_file *file, uint64_t address)
-{
-    GElf_Phdr segment;
-    if (file->header.e_machine != EM_X86_64 || !find_segment(file, address, &segment) ||
-        !(segment.p_flags & PF_X))
-        return false;
-    code->file = file;
-    code->start = segment.p_vaddr;
-    code->bytes = cursor_slice(file->contents, segment.p_offset, segment.p_filesz);
-    memset(code->addresses, 0, sizeof code->addresses);
-    return true;
-}
-
-struct cursor listing_bytes(const struct listing *code, uint64_t address)
-{
-    return cursor_from(code->bytes, address - code->start);
-}
-
-bool listing_constant(const struct listing *code, uint64_t address, size_t size, uint64_t *number)
-{
-    GElf_Phdr segment;
-    if (!find_segment(code->file, address, &segment) || segment.p_flags & PF_W)
-        return false;
-    *number = cursor_number_at(elf_file_bytes_at(code->file, address), 0, size);
-    return true;
-}
+enum {
+    LOCK_PREFIX = 0xf0,
+    CALL_OPCODE = 0xe8,
+    EXCHANGE_OPCODE = 0x87, /* and one less for a byte */
+    REGISTER_ACCUMULATOR = 0,
+    LONGEST_INSTRUCTION_BYTES = 15,
+    LONGEST_CALL_BYTES = 7, /* without prefixes */
+    /* Decoding that begins inside an instruction nearly always falls into step within 20 bytes. */
+    RUN_UP_BYTES = 48,
+    RUN_UPS = 4,
+};
 
 static int8_t register_number(ZydisRegister name)
 {
@@ -135,15 +111,14 @@ static bool is_fence(const struct operation *operation)
            operation->second.kind == OPERAND_NUMBER && operation->second.number == 0;
 }
 
-/* A function that needs r12 and up is no small helper of a waiting loop. */
-static bool saves_many_registers(const ZydisDecodedInstruction *decoded,
-                                 const struct operation *operation)
+static void find_atomic_registers(struct operation *operation)
 {
-    enum {
-        REGISTER_R12 = 12
-    };
-    return (decoded->mnemonic == ZYDIS_MNEMONIC_PUSH || decoded->mnemonic == ZYDIS_MNEMONIC_POP) &&
-           operation->first.kind == OPERAND_REGISTER && operation->first.base >= REGISTER_R12;
+    operation->old_register = NO_REGISTER;
+    operation->expected_register = REGISTER_ACCUMULATOR;
+    if (operation->kind == OPERATION_COMPARE_EXCHANGE)
+        operation->old_register = REGISTER_ACCUMULATOR;
+    else if (operation->kind == OPERATION_EXCHANGE || operation->kind == OPERATION_FETCH_ADD)
+        operation->old_register = operation->second.base;
 }
 
 static enum operation_kind kind_of(const ZydisDecodedInstruction *decoded,
@@ -153,8 +128,6 @@ static enum operation_kind kind_of(const ZydisDecodedInstruction *decoded,
         (decoded->mnemonic == ZYDIS_MNEMONIC_XCHG && operation->first.kind == OPERAND_MEMORY))
         return is_fence(operation) ? OPERATION_NOTHING
                                    : atomic_kind(decoded->mnemonic, &operation->first);
-    if (saves_many_registers(decoded, operation))
-        return OPERATION_WORK;
     switch (decoded->meta.category) {
     case ZYDIS_CATEGORY_COND_BR:
         /* The others count in a register, or begin a transaction. */
@@ -171,8 +144,9 @@ static enum operation_kind kind_of(const ZydisDecodedInstruction *decoded,
     }
 }
 
-static struct operation decode(struct cursor bytes, uint64_t address)
+struct operation listing_decode(const struct listing *code, uint64_t address)
 {
+    struct cursor bytes = listing_bytes(code, address);
     ZydisDecoder decoder;
     ZydisDecoderContext context;
     ZydisDecodedInstruction decoded;
@@ -186,6 +160,7 @@ static struct operation decode(struct cursor bytes, uint64_t address)
     struct operation operation = {
         .mnemonic = mnemonic,
         .condition = decoded.opcode & 0xf,
+        .keeps_flags = mnemonic == ZYDIS_MNEMONIC_XCHG,
         .may_fall_through = mnemonic != ZYDIS_MNEMONIC_JMP && mnemonic != ZYDIS_MNEMONIC_RET &&
                             mnemonic != ZYDIS_MNEMONIC_UD2 && mnemonic != ZYDIS_MNEMONIC_INT3,
         .next = address + decoded.length,
@@ -204,15 +179,68 @@ static struct operation decode(struct cursor bytes, uint64_t address)
     if (mnemonic == ZYDIS_MNEMONIC_INC || mnemonic == ZYDIS_MNEMONIC_DEC)
         operation.second = (struct operand){.kind = OPERAND_NUMBER, .number = 1};
     operation.kind = kind_of(&decoded, &operation);
+    find_atomic_registers(&operation);
     return operation;
 }
 
-struct operation listing_operation(struct listing *code, uint64_t address)
+bool listing_may_be_atomic_or_call(const struct listing *code, uint64_t address)
 {
-    size_t place = address % REMEMBERED_OPERATIONS;
-    if (address == 0 || code->addresses[place] != address) {
-        code->addresses[place] = address;
-        code->operations[place] = decode(listing_bytes(code, address), address);
+    uint64_t byte = cursor_number_at(listing_bytes(code, address), 0, 1);
+    return byte == LOCK_PREFIX || byte == CALL_OPCODE;
+}
+
+/* A cheap test that spares most code the run-ups. */
+static bool may_follow_atomic(struct listing *code, uint64_t address)
+{
+    for (uint64_t start = address - LONGEST_INSTRUCTION_BYTES; start != address; start++) {
+        struct cursor bytes = listing_bytes(code, start);
+        uint64_t byte = cursor_number(&bytes, 1);
+        if (byte != LOCK_PREFIX && (byte | 1) != EXCHANGE_OPCODE)
+            continue;
+        struct operation operation = listing_operation(code, start);
+        if (operation_is_atomic(&operation) && operation.next == address)
+            return true;
     }
-    return code->operations[place];
+    return false;
+}
+
+/* Where the instruction that ends at `address` begins, when decoding from `start`; else 0. */
+static uint64_t run_up(struct listing *code, uint64_t start, uint64_t address)
+{
+    while (start < address) {
+        uint64_t next = listing_operation(code, start).next;
+        if (next == address)
+            return start;
+        start = next ? next : start + 1;
+    }
+    return 0;
+}
+
+/* The last bytes of one instruction may look like a prefix of the next, or like a whole one, so
+ * several run-ups have to agree. 0 if they do not. */
+static uint64_t previous_instruction(struct listing *code, uint64_t address)
+{
+    uint64_t start = address - MIN(RUN_UP_BYTES, address - code->start);
+    uint64_t previous = run_up(code, start, address);
+    for (unsigned shift = 1; shift < RUN_UPS && start > code->start; shift++) {
+        if (run_up(code, start + shift, address) != previous)
+            return 0;
+    }
+    return previous;
+}
+
+uint64_t listing_atomic_before(struct listing *code, uint64_t address)
+{
+    return may_follow_atomic(code, address) ? previous_instruction(code, address) : 0;
+}
+
+bool listing_may_follow_call(struct listing *code, uint64_t address)
+{
+    for (uint64_t size = 2; size <= LONGEST_CALL_BYTES; size++) {
+        struct operation call = listing_operation(code, address - size);
+        if (call.kind == OPERATION_CALL && call.next == address &&
+            (!call.destination || elf_file_is_code(code->file, call.destination)))
+            return true;
+    }
+    return false;
 }

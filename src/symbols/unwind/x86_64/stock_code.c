@@ -23,16 +23,6 @@ enum {
     CRT_AFTER_POP = 19,
 };
 
-static bool find_section(const struct elf_file *file, uint64_t address, struct elf_section *section)
-{
-    for (*section = (struct elf_section){0}; elf_file_next_section(file, section);) {
-        const GElf_Shdr *header = &section->header;
-        if (header->sh_flags & SHF_EXECINSTR && address - header->sh_addr < header->sh_size)
-            return true;
-    }
-    return false;
-}
-
 static bool code_is(const struct elf_section *section, uint64_t address, const char *pattern)
 {
     struct cursor code = cursor_from(section->contents, address - section->header.sh_addr);
@@ -68,14 +58,14 @@ static bool find_crt_rule(const struct elf_section *section, uint64_t address,
         return false;
     bool in_frame = address > push && address <= pop;
     *rule = plain_rule(in_frame ? 16 : 8);
-    rule->frame_pointer_offset = in_frame ? -16 : 0;
+    rule->frame_pointer_offset = in_frame ? -8 : 0;
     return true;
 }
 
 bool stock_code_rule(const struct elf_file *file, uint64_t address, struct unwind_rule *rule)
 {
     struct elf_section section;
-    if (!find_section(file, address, &section))
+    if (!elf_file_code_section(file, address, &section))
         return false;
     /* lld and mold describe no PLT. */
     if (g_str_has_prefix(section.name, ".plt") || strcmp(section.name, ".iplt") == 0) {
@@ -95,7 +85,7 @@ bool stock_code_rule(const struct elf_file *file, uint64_t address, struct unwin
 uint64_t stock_code_before_clone(const struct elf_file *file, uint64_t address)
 {
     struct elf_section section;
-    if (!find_section(file, address, &section))
+    if (!elf_file_code_section(file, address, &section))
         return 0;
     uint64_t call = find_code(&section, address, CLONE_TAIL_SIZE, SYSTEM_CALL_AND_TEST);
     return call ? call - 1 : 0;
