@@ -362,7 +362,8 @@ bool account_init(struct account *account, const struct profile *profile,
     *account = (struct account){.profile = profile,
                                 .cpus = MIN(profile->cpus, RECORDING_CPU_LIMIT),
                                 .elapsed_ns = profile->to_ns - profile->from_ns};
-    if (!profile_measures(profile, MEASURE_SWITCHES) || !profile_measures(profile, MEASURE_WAKES))
+    if (!profile_measures(profile, MEASURE_SWITCHES) ||
+        !profile_measures(profile, MEASURE_WAKES | MEASURE_SIGHTED_WAITS))
         return error_set(error, "the recording lacks context switches or wakes");
     if (account->cpus == 0 || account->elapsed_ns == 0 || !profile->steps.block)
         return error_set(error, "no time was recorded");

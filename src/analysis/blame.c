@@ -96,7 +96,7 @@ static void blame_ready(struct scene *scene, const struct actor *actor, double l
     }
     const struct wait *wait = profile_wait(scene->profile, actor->step.detail - 1);
     enum cause cause = own_cause(scene->profile, wait);
-    if (cause != CAUSE_LOCK &&
+    if (cause != CAUSE_LOCK && cause != CAUSE_UNKNOWN &&
         (blame_follows_waker(wait, wait->waker) || !cause_infos[cause].assumption))
         cause = CAUSE_OVERHEAD;
     struct charge *sum = charge_wait(scene, cause, actor->step.detail - 1, lost_ns);

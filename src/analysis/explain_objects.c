@@ -88,7 +88,10 @@ static double add_holders(struct finding *finding, const struct account *account
         const struct function *inside =
             place->detail_weight > MOSTLY * place->weight ? place->detail : NULL;
         finding_add_evidence(finding, "holds", place->frame, "%.0f%% of the time%s%s",
-                             100 * place->weight / holders.weight, inside ? ", inside " : "",
+                             100 * place->weight / holders.weight,
+                             inside         ? ", inside "
+                             : place->frame ? ""
+                                            : ", without a CPU",
                              inside ? name_in_class(inside->plain) : "");
     }
     double share = holders.weight > 0 ? preempted_ns / holders.weight : 0;

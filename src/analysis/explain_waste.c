@@ -17,7 +17,12 @@ enum {
 char *explain_cpus(const struct account *account, double lost_ns)
 {
     double cpus = lost_ns / (double)account->elapsed_ns;
-    return g_strdup_printf("%.*f CPUs", cpus < 0.995 ? 2 : cpus < 99.5 ? 1 : 0, cpus);
+    return g_strdup_printf("%s%.*f CPUs",
+                           profile_measures(account->profile, MEASURE_SIGHTED_WAITS) ? "~" : "",
+                           cpus < 0.995  ? 2
+                           : cpus < 99.5 ? 1
+                                         : 0,
+                           cpus);
 }
 
 char *explain_sentence(char *text)

@@ -123,7 +123,7 @@ static inline void meet_state(struct scribe *scribe, const struct step *step, ui
     } else if (step->kind == STEP_WAITED) {
         span.kind = scribe->wait_kinds[step->detail];
         span.detail = step->detail + 1;
-        span.other = step->other;
+        span.other = wait_seen_waker(profile_wait(scribe->profile, step->detail), step->other);
     }
     if (pen->is_alive)
         append(pen, span);

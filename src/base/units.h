@@ -11,6 +11,8 @@
 
 /* CLOCK_MONOTONIC. */
 uint64_t monotonic_ns(void);
+/* The calling thread's. */
+uint64_t own_cpu_time_ns(void);
 
 /* Reads "10s", "500ms", "2m" or "1.5" (seconds), in any letter case and locale. */
 bool duration_parse(const char *text, uint64_t *duration_ns, GError **error);

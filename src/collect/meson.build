@@ -33,6 +33,8 @@ probes_skeleton = custom_target(
   capture: true,
 )
 
+subdir('user')
+
 collect = declare_dependency(
   link_with: static_library(
     'collect',
@@ -59,12 +61,14 @@ collect = declare_dependency(
       'session.c',
       'side_band.c',
       'signals.c',
+      'socket_name.c',
       'surroundings.c',
       'timers.c',
       'topology.c',
       'trimmer.c',
       probes_skeleton,
     ],
+    link_whole: user_collector,
     dependencies: [ingest, libbpf],
   ),
   dependencies: ingest,

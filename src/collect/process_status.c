@@ -1,6 +1,9 @@
 #include "collect/process_status.h"
 
 #include <stdlib.h>
+#include <unistd.h>
+
+#include "base/error.h"
 
 /* /proc/PID/limits has a heading, then a line for each resource in the order of their numbers. */
 enum {
@@ -13,6 +16,14 @@ char *process_read_file(pid_t pid, const char *name, gsize *size)
     g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
     char *contents = NULL;
     return g_file_get_contents(path, &contents, size, NULL) ? contents : NULL;
+}
+
+bool process_is_own_proc(GError **error)
+{
+    g_autofree char *self = g_file_read_link("/proc/self", NULL);
+    return (self && g_ascii_strtoll(self, NULL, 10) == getpid()) ||
+           error_set(error, "/proc shows another PID namespace than Weft's; mount one for this, "
+                            "as `unshare --mount-proc` does");
 }
 
 bool process_is_sudo(pid_t pid)

@@ -8,6 +8,8 @@
 
 /* NULL when it cannot be read. `size` may be NULL. */
 char *process_read_file(pid_t pid, const char *name, gsize *size);
+/* Fails unless /proc shows the ids of the recorder's own PID namespace. */
+bool process_is_own_proc(GError **error);
 bool process_is_sudo(pid_t pid);
 /* Each of these is -1 when unknown. */
 pid_t process_parent(pid_t pid);

@@ -25,7 +25,7 @@ enum {
     TIMER_RATE_LIMIT_HZ = 100000
 };
 
-static uint32_t highest_rate_hz(void)
+uint32_t timers_highest_rate_hz(void)
 {
     g_autofree char *text = NULL;
     if (!g_file_get_contents("/proc/sys/kernel/perf_event_max_sample_rate", &text, NULL, NULL))
@@ -33,12 +33,17 @@ static uint32_t highest_rate_hz(void)
     return (uint32_t)CLAMP(strtol(text, NULL, 10), 1, TIMER_RATE_LIMIT_HZ);
 }
 
-static uint32_t default_rate_hz(const struct timers *timers, uint64_t sample_count)
+uint32_t timers_default_rate_hz(uint64_t sample_count)
 {
     size_t step = G_N_ELEMENTS(default_rates) - 1;
     while (sample_count < default_rates[step].from_sample)
         step--;
-    return MIN(default_rates[step].rate_hz, timers->highest_rate_hz);
+    return default_rates[step].rate_hz;
+}
+
+static uint32_t default_rate_hz(const struct timers *timers, uint64_t sample_count)
+{
+    return MIN(timers_default_rate_hz(sample_count), timers->highest_rate_hz);
 }
 
 static uint64_t own_period_ns(const struct timers *timers, guint index)
@@ -72,7 +77,7 @@ bool timers_init(struct timers *timers, int cpu_count, uint32_t rate_hz, GError 
 {
     *timers = (struct timers){
         .fds = g_array_new(false, false, sizeof(int)),
-        .highest_rate_hz = highest_rate_hz(),
+        .highest_rate_hz = timers_highest_rate_hz(),
         .adaptive = rate_hz == 0,
     };
     timers->rate_hz = rate_hz ? MIN(rate_hz, timers->highest_rate_hz) : default_rate_hz(timers, 0);

@@ -16,6 +16,11 @@ struct timers {
     bool adaptive;
 };
 
+/* The most that the kernel allows. */
+uint32_t timers_highest_rate_hz(void);
+/* The rate that is worth its cost once there are that many samples. */
+uint32_t timers_default_rate_hz(uint64_t sample_count);
+
 /* Opens them disabled. With `rate_hz` 0 the rate starts high and falls as samples add up. */
 bool timers_init(struct timers *timers, int cpu_count, uint32_t rate_hz, GError **error);
 void timers_deinit(struct timers *timers);

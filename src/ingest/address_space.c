@@ -103,11 +103,11 @@ bool address_space_map(struct address_space *space, const struct mapping_report 
 
 void address_space_read(struct address_space *space, uint32_t pid)
 {
-    address_space_clear(space);
     g_autofree char *path = g_strdup_printf("/proc/%u/maps", pid);
     g_autofree char *text = NULL;
-    if (!g_file_get_contents(path, &text, NULL, NULL))
+    if (!g_file_get_contents(path, &text, NULL, NULL) || !*text)
         return;
+    address_space_clear(space);
     g_auto(GStrv) lines = g_strsplit(text, "\n", 0);
     for (char **line = lines; *line; line++) {
         struct mapping_report report = {.pid = pid, .time_ns = monotonic_ns()};

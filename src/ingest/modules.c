@@ -9,8 +9,6 @@
 #include "base/cleanup.h"
 #include "ingest/file_time.h"
 
-#define DELETED_SUFFIX " (deleted)"
-
 enum {
     /* Enough for the tools of a build to stay open between their runs, while a test suite with
      * thousands of programs does not fill the recorder's memory. */

@@ -5,6 +5,9 @@
 #include "ingest/naming.h"
 #include "symbols/unwind/binary.h"
 
+/* What the kernel adds to the path of a file that is gone. */
+#define DELETED_SUFFIX " (deleted)"
+
 /* Executable memory, as the kernel reports it. */
 struct mapping_report {
     uint32_t pid;

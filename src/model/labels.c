@@ -100,7 +100,7 @@ static char *name_word(const struct object *object, char **phrase)
 static char *name_pipe(const struct profile *profile, const struct object *object)
 {
     const struct wait *wait = object->usual_wake;
-    if (!wait)
+    if (!wait || !wait_seen_waker(wait, wait->waker))
         return g_strdup_printf("pipe at fd %d",
                                (int)profile_call(profile, object->example->call)->argument);
     const char *own = profile_usage(profile, wait->usage)->thread->process_name;

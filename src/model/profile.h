@@ -279,16 +279,24 @@ static inline bool profile_measures(const struct profile *profile, enum measure 
     return profile->run.measures & measure;
 }
 
+/* `waker` if it was seen to end such a wait, and 0 if that is only presumed. */
+static inline uint32_t wait_seen_waker(const struct wait *wait, uint32_t waker)
+{
+    return wait->flags & EVENT_PRESUMED ? 0 : waker;
+}
+
 /* The thread that a join waited for, or NULL. */
 static inline const struct thread *wait_awaited_thread(const struct profile *profile,
                                                        const struct wait *wait)
 {
-    return profile_thread(profile, wait->owner ?: wait->waker);
+    return profile_thread(profile, wait->owner ?: wait_seen_waker(wait, wait->waker));
 }
 
 /* What ended it, or NULL if that is unknown. */
 static inline const char *wait_waker_sort(const struct wait *wait)
 {
+    if (wait->flags & EVENT_PRESUMED)
+        return NULL;
     if (wait->flags & EVENT_BY_INTERRUPT)
         return "interrupt";
     if (wait->flags & EVENT_BY_OUTSIDER)

@@ -237,6 +237,7 @@ static void switch_out(const struct states *states, struct thread_life *thread,
                                             .kernel_stack = event->kernel_stack,
                                             .call = event->call,
                                             .owner = event->owner,
+                                            .further_waits = event->further_waits,
                                             .flags = event->flags,
                                             .open_ended = is_only_noticed};
     }

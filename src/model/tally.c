@@ -22,6 +22,7 @@ struct ended_wait {
     uint32_t index;
     uint32_t waker;
     uint32_t owner;
+    uint32_t further_waits;
     bool open_ended;
     uint64_t wait_ns;
     uint64_t end_ns;
@@ -115,7 +116,7 @@ static void add_ended_waits(struct tally *tally)
     for (uint32_t i = 0; i < tally->ended_count; i++) {
         const struct ended_wait *ended = &tally->ended[i];
         struct wait *wait = profile_wait(tally->profile, ended->index);
-        wait->count++;
+        wait->count += 1 + (uint64_t)ended->further_waits;
         wait->open_count += ended->open_ended;
         wait->wait_ns += ended->wait_ns;
         wait->longest_ns = MAX(wait->longest_ns, ended->wait_ns);
@@ -149,8 +150,13 @@ static inline uint32_t add_wait(struct tally *tally, uint32_t usage, const struc
     uint32_t index = find_wait(tally, usage, cause, begin_ns);
     __builtin_prefetch(&profile_wait(tally->profile, index)->count);
     __builtin_prefetch(&profile_wait(tally->profile, index)->owner);
-    tally->ended[tally->ended_count++] = (struct ended_wait){
-        index, cause->waker, cause->owner, cause->open_ended, end_ns - begin_ns, end_ns};
+    tally->ended[tally->ended_count++] = (struct ended_wait){index,
+                                                             cause->waker,
+                                                             cause->owner,
+                                                             cause->further_waits,
+                                                             cause->open_ended,
+                                                             end_ns - begin_ns,
+                                                             end_ns};
     if (tally->ended_count == WAIT_BATCH)
         add_ended_waits(tally);
     return index;
@@ -172,7 +178,8 @@ static void add_interval(void *context, const struct interval *interval)
     struct thread *thread = profile_thread(tally->profile, interval->thread);
     if (interval->state == THREAD_RUNNING)
         thread->effort.cpu_ns += interval->end_ns - interval->begin_ns;
-    thread->effort.wait_count += interval->state == THREAD_BLOCKED;
+    else if (interval->state == THREAD_BLOCKED)
+        thread->effort.wait_count += 1 + (uint64_t)interval->cause->further_waits;
     if (begin_ns >= end_ns && !is_in_window(tally, interval->begin_ns))
         return;
     uint32_t index = find_usage(tally, interval->thread, interval->cpu);
@@ -185,7 +192,7 @@ static void add_interval(void *context, const struct interval *interval)
         step.detail = interval->cpu;
     } else if (interval->state == THREAD_BLOCKED) {
         const struct wait_cause *cause = interval->cause;
-        usage->wait_count++;
+        usage->wait_count += 1 + (uint64_t)cause->further_waits;
         step.detail = add_wait(tally, index, cause, begin_ns, end_ns);
         step.other = cause->waker;
         thread->ending_wait = step.detail + 1;

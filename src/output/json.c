@@ -116,6 +116,14 @@ static void write_summary(const struct result_table *table, FILE *stream)
     }
 }
 
+static json_t *column_names(const struct column_set *columns)
+{
+    json_t *names = json_array();
+    for (uint32_t i = 0; i < columns->count; i++)
+        json_array_append_new(names, json_string(column_infos[columns->items[i]].name));
+    return names;
+}
+
 void output_json(const struct result_table *table, FILE *stream)
 {
     fprintf(stream, "{\n  \"view\": \"%s\"", table->view);
@@ -128,6 +136,8 @@ void output_json(const struct result_table *table, FILE *stream)
         g_autofree char *label = code_distinct_label(table->focus);
         write_value(output_json_text(label), stream);
     }
+    fputs(",\n  \"estimated\": ", stream);
+    write_value(column_names(&table->estimated), stream);
     fputs(",\n  \"notes\": ", stream);
     write_value(output_json_texts(table->notes), stream);
     fputs("\n}\n", stream);

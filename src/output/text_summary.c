@@ -65,7 +65,8 @@ static void print_headline(const struct result_table *table, const struct screen
                        "processes");
     if (is_known(table, COLUMN_EFFECTIVE_CPUS)) {
         g_autofree char *useful = text_ratio(table_cell(table, 0, COLUMN_EFFECTIVE_CPUS)->share);
-        g_string_append_printf(text, ", %s", useful);
+        g_string_append_printf(text, ", %s%s", text_table_mark(table, COLUMN_EFFECTIVE_CPUS),
+                               useful);
         append_counted(text, " of ", table_number(table, 0, COLUMN_CPUS), "CPU", NULL);
         g_string_append(text, " doing useful work");
     }
@@ -89,9 +90,13 @@ static void print_times(const struct result_table *table, const struct screen *s
         if (!table_number(table, 0, column))
             continue;
         g_autofree char *time = figure_time(screen, table_number(table, 0, column));
-        g_string_append_printf(text, "%s%s %s", text->len ? ", " : "", time, states[i].word);
-        if (column == COLUMN_WAIT)
-            append_counted(text, " in ", table_number(table, 0, COLUMN_WAIT_COUNT), "wait", NULL);
+        g_string_append_printf(text, "%s%s%s %s", text->len ? ", " : "",
+                               text_table_mark(table, column), time, states[i].word);
+        if (column != COLUMN_WAIT)
+            continue;
+        g_string_append(text, " in ");
+        append_counted(text, text_table_mark(table, COLUMN_WAIT_COUNT),
+                       table_number(table, 0, COLUMN_WAIT_COUNT), "wait", NULL);
     }
     struct line line = {screen};
     line_pad(&line, 2);

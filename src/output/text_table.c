@@ -98,10 +98,16 @@ static uint32_t indent_width(const struct layout *layout, const struct entry *en
     return layout->is_tree && column == COLUMN_STACK ? text_width(entry->indent) : 0;
 }
 
+static char *heading_of(const struct layout *layout, enum column column)
+{
+    return g_strconcat(text_table_mark(layout->table, column), column_infos[column].heading, NULL);
+}
+
 /* How wide the column is when its cells are shortened to `limit`. */
 static uint32_t measure(const struct layout *layout, enum column column, uint32_t limit)
 {
-    uint32_t width = text_width(column_infos[column].heading);
+    g_autofree char *heading = heading_of(layout, column);
+    uint32_t width = text_width(heading);
     for (uint32_t i = 0; i < layout->entries->len; i++) {
         g_autofree char *text = format_entry(layout, entry_at(layout, i), column, limit);
         width = MAX(width, indent_width(layout, entry_at(layout, i), column) + text_width(text));
@@ -227,8 +233,9 @@ static void print_headings(const struct layout *layout)
         enum column column = layout->shown.items[i];
         if (!is_drawn(layout, column))
             continue;
-        g_autofree char *heading = screen_cut(layout->screen, column_infos[column].heading,
-                                              layout->widths[column], CUT_END);
+        g_autofree char *whole = heading_of(layout, column);
+        g_autofree char *heading =
+            screen_cut(layout->screen, whole, layout->widths[column], CUT_END);
         line_pad(&line, GAP_WIDTH);
         put_aligned(&line, layout, column, STYLE_DIM, heading, 0);
         line_pad(&line, bar_width(layout, column));

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "output/screen.h"
-#include "query/table.h"
+#include "query/estimates.h"
 
 /* A line of a table. */
 struct entry {
@@ -20,3 +20,9 @@ uint32_t text_table_print(const struct result_table *table, const struct screen 
  * guides are at most `indent_width` wide. */
 GArray *text_tree_entries(const struct result_table *table, const struct screen *screen,
                           uint32_t indent_width);
+
+/* What goes before a figure of that column, or its heading. */
+static inline const char *text_table_mark(const struct result_table *table, enum column column)
+{
+    return column_set_has(&table->estimated, column) ? ESTIMATE_MARK : "";
+}

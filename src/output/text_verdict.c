@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "output/cells.h"
 #include "output/figures.h"
+#include "output/text_table.h"
 
 #define BAR_WIDTH 40
 /* A cause with less of the core time than this counts as "other". */
@@ -68,7 +69,8 @@ void text_verdict_print_bar(const struct result_table *summary, const struct scr
     uint32_t width = MIN(BAR_WIDTH, screen->width * 2 / 5);
     struct line line = {screen};
     g_autofree char *useful =
-        g_strdup_printf("useful %.0f%%", 100 * g_array_index(slices, struct slice, 0).share);
+        g_strdup_printf("useful %s%.0f%%", text_table_mark(summary, COLUMN_CORE_TIME),
+                        100 * g_array_index(slices, struct slice, 0).share);
     line_put_item(&line, STYLE_PLAIN, useful);
     line_pad(&line, 2);
     double share = 0;

@@ -14,6 +14,7 @@ query = declare_dependency(
       'explore/sheet.c',
       'explore/sheet_rows.c',
       'explore/unfolding.c',
+      'estimates.c',
       'filter.c',
       'focus.c',
       'keys.c',

@@ -5,6 +5,7 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 #include "base/units.h"
+#include "query/estimates.h"
 
 const struct view *const views[] = {
     &summary_view, &findings_view,    &causes_view, &hotspots_view, &tree_view,
@@ -46,6 +47,7 @@ static struct result_table *create_table(const struct request *request,
     struct column_set columns = request_columns(request);
     struct result_table *table = table_create(view->name, &columns);
     table->code = &profile->code;
+    estimates_mark(table, profile);
     if (request->columns.count) {
         table->has_chosen_columns = true;
         table->data_columns = request->columns;
@@ -114,6 +116,7 @@ static void add_warnings(struct result_table *table, const struct request *reque
                        "This recording was paused all the time; `weft ctl resume` ends a pause.");
     if (request->from_ns > 0 && request->from_ns >= profile->recorded_to_ns)
         table_add_note(table, "The recording ends at %.3f s, before the chosen time.", end_s);
+    estimates_explain(table, profile);
 }
 
 /* `run` lacks its table and account, and may lack its filter. */

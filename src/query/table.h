@@ -67,6 +67,7 @@ struct result_table {
     struct column_set columns;      /* all that it has */
     struct column_set data_columns; /* for JSON and CSV */
     struct column_set text_columns;
+    struct column_set estimated;
     bool has_chosen_columns; /* by the user; otherwise text leaves out those that say nothing */
     const enum column *spare_columns; /* that text leaves out, in this order, when it is too wide */
     enum column sort_column;

@@ -84,8 +84,10 @@ static void add_end(struct result_table *table, const struct profile *profile)
     table_set_number(table, 0, COLUMN_PARTIAL, !profile->has_end || end->reason == END_INTERRUPTED);
     if (!profile->has_end)
         return;
-    table_set_number(table, 0, COLUMN_WALKS, end->walks);
-    table_set_number(table, 0, COLUMN_WALKS_MISSED, end->walks_missed);
+    if (!profile_measures(profile, MEASURE_SIGHTED_WAITS)) {
+        table_set_number(table, 0, COLUMN_WALKS, end->walks);
+        table_set_number(table, 0, COLUMN_WALKS_MISSED, end->walks_missed);
+    }
     if (end->reason < G_N_ELEMENTS(reasons))
         table_set_text(table, 0, COLUMN_END_REASON, reasons[end->reason]);
     if (end->reason == END_EXITED)

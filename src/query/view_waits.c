@@ -34,8 +34,9 @@ static void add_wait(const struct run *run, uint32_t row, uint32_t index)
     table_add_number(table, row, COLUMN_WAIT, wait->wait_ns);
     table_add_number(table, row, COLUMN_WAIT_COUNT, wait->count);
     table_add_number(table, row, COLUMN_OPEN_COUNT, wait->open_count);
-    table_set_number(table, row, COLUMN_LONGEST,
-                     MAX(table_number(table, row, COLUMN_LONGEST), wait->longest_ns));
+    if (!profile_measures(run->profile, MEASURE_POLLED_STATES))
+        table_set_number(table, row, COLUMN_LONGEST,
+                         MAX(table_number(table, row, COLUMN_LONGEST), wait->longest_ns));
 }
 
 static void write_site(const struct run *run, uint32_t row, const struct wait *wait)
@@ -133,6 +134,9 @@ static void describe_rows(const struct run *run, const uint32_t *rows, const str
 /* They cost a pass over all steps. */
 static bool shows_percentiles(const struct run *run)
 {
+    /* A polled wait stands for all that fell into its window. */
+    if (profile_measures(run->profile, MEASURE_POLLED_STATES))
+        return false;
     for (enum column column = COLUMN_P50; column <= COLUMN_P99; column++) {
         if (column == run->request->sort || column_set_has(&run->table->data_columns, column))
             return true;

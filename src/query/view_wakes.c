@@ -67,8 +67,7 @@ static bool fill_wakes(const struct run *run, GError **error)
     g_autofree bool *keeps = g_new(bool, profile->waits->len + 1);
     for (uint32_t i = 0; i < profile->waits->len; i++) {
         const struct wait *wait = profile_wait(profile, i);
-        keeps[i] = wait->flags & (WAIT_BY_THREAD | EVENT_BY_INTERRUPT | EVENT_BY_OUTSIDER) &&
-                   filter_keeps_wait(run->filter, wait);
+        keeps[i] = wait_waker_sort(wait) && filter_keeps_wait(run->filter, wait);
     }
     struct census census = {run, run->request->keys.items[0], keeps};
     bool is_read = wait_list_visit(profile, count_wake, &census, error);

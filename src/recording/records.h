@@ -48,6 +48,10 @@ enum measure {
     MEASURE_SWITCHES = 1 << 1,
     MEASURE_WAKES = 1 << 2,
     MEASURE_KERNEL_STACKS = 1 << 3,
+    /* Only some waits were seen; the others were given their stacks and calls. Wakes are presumed.
+     */
+    MEASURE_SIGHTED_WAITS = 1 << 4,
+    MEASURE_POLLED_STATES = 1 << 5, /* switches are made up to fit each thread's totals */
 };
 
 /* The first row of every recording, and the only one of its table. */
@@ -210,6 +214,7 @@ enum event_flag {
     EVENT_IN_FUTEX = 1 << 7,        /* wake and sample: made in a futex call */
     EVENT_POLLING = 1 << 8,         /* sample: in a loop that only waits for memory to change */
     EVENT_LOCKING = 1 << 9,         /* sample: that loop takes a lock */
+    EVENT_PRESUMED = 1 << 10, /* wake: not seen, so it serves the analysis but is never shown */
 };
 
 struct event_record {
@@ -226,11 +231,12 @@ struct event_record {
     uint32_t cpu;
     uint32_t thread;
     uint32_t other;
-    uint32_t stack;        /* in user space */
-    uint32_t kernel_stack; /* sample and block; that of a block ends in scheduler and BPF frames */
-    uint32_t call;         /* block; 0 outside a system call, as in a page fault */
-    uint32_t flags;        /* enum event_flag */
-    uint32_t owner;        /* block: the thread that has the lock or is being joined, if known */
+    uint32_t stack;         /* in user space */
+    uint32_t kernel_stack;  /* sample and block; that of a block ends in scheduler and BPF frames */
+    uint32_t call;          /* block; 0 outside a system call, as in a page fault */
+    uint32_t flags;         /* enum event_flag */
+    uint32_t owner;         /* block: the thread that has the lock or is being joined, if known */
+    uint32_t further_waits; /* block: that it stands for too, with MEASURE_POLLED_STATES */
 };
 
 /* A named function is identified by its module, name and definition, and has a row for each stretch

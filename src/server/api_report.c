@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "output/json.h"
 #include "output/output.h"
+#include "query/estimates.h"
 #include "server/api.h"
 
 static json_t *key_list(unsigned domains)
@@ -66,7 +67,7 @@ static json_t *key_object(void)
     return object;
 }
 
-static json_t *column_object(void)
+static json_t *column_object(const struct profile *profile)
 {
     static const char *const units[] = {
         [UNIT_TIME] = "time",   [UNIT_COUNT] = "count",   [UNIT_RATIO] = "ratio",
@@ -78,8 +79,10 @@ static json_t *column_object(void)
     for (enum column column = COLUMN_NONE + 1; column < COLUMN_LIMIT; column++) {
         const struct column_info *info = &column_infos[column];
         json_object_set_new(object, info->name,
-                            json_pack("{ss ss ss}", "heading", info->heading, "unit",
-                                      units[info->unit], "help", info->help));
+                            json_pack("{ss+ ss ss}", "heading",
+                                      estimates_include(profile, column) ? ESTIMATE_MARK : "",
+                                      info->heading, "unit", units[info->unit], "help",
+                                      info->help));
     }
     return object;
 }
@@ -102,7 +105,7 @@ bool api_recording(struct library *library, const struct ask *ask G_GNUC_UNUSED,
                                        output_json_text(profile->run.program), "end_ns",
                                        (json_int_t)profile->to_ns, "cpus", (int)profile->cpus,
                                        "views", view_list(), "keys", key_object(), "columns",
-                                       column_object(), "states", span_kind_list()));
+                                       column_object(profile), "states", span_kind_list()));
 }
 
 bool api_notes(struct library *library, const struct ask *ask, struct reply *reply, GError **error)

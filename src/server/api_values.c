@@ -31,6 +31,7 @@ json_t *api_frames(const struct code *code, uint32_t stack, uint32_t kernel_stac
 
 json_t *api_wait(const struct profile *profile, const struct wait *wait, uint32_t waker)
 {
+    waker = wait_seen_waker(wait, waker);
     struct usage usage = {profile_thread(profile, waker)};
     char *name = waker ? key_label(KEY_THREAD, &(struct subject){.usage = &usage}) : NULL;
     return json_pack("{so ss so ss? so so}", "object", output_json_text(wait->object->label),

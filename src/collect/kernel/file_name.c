@@ -6,6 +6,7 @@
 #include <sys/un.h>
 
 #include "base/cursor.h"
+#include "collect/socket_name.h"
 
 static char *join_path(const struct raw_file *file)
 {
@@ -22,36 +23,28 @@ static char *join_path(const struct raw_file *file)
     return g_string_free(path, false);
 }
 
-static char *name_unix_socket(const struct raw_file *file)
+static char *unix_path(const struct raw_file *file)
 {
     struct cursor address = cursor_over(file + 1, file->name_size);
     cursor_bytes(&address, offsetof(struct sockaddr_un, sun_path));
     if (cursor_left(&address) == 0)
-        return g_strdup("unix socket");
+        return g_strdup("");
     bool is_abstract = *address.position == '\0';
     cursor_bytes(&address, is_abstract);
-    return g_strdup_printf("unix socket %s%.*s", is_abstract ? "@" : "", (int)cursor_left(&address),
+    return g_strdup_printf("%s%.*s", is_abstract ? "@" : "", (int)cursor_left(&address),
                            (const char *)address.position);
 }
 
-static char *name_internet_socket(const struct raw_file *file)
+static struct socket_facts socket_of(const struct raw_file *file, const char *path)
 {
-    const char *protocol = file->socket_type == SOCK_STREAM  ? "tcp"
-                           : file->socket_type == SOCK_DGRAM ? "udp"
-                                                             : "ip";
-    if (file->peer_port == 0)
-        return g_strdup_printf("%s port %u", protocol, file->own_port);
-    char host[INET6_ADDRSTRLEN] = "";
-    inet_ntop(file->family, file->peer_address, host, sizeof host);
-    g_autofree char *peer = g_strdup_printf(file->family == AF_INET6 ? "[%s]:%u" : "%s:%u", host,
-                                            ntohs(file->peer_port));
-    return file->is_accepted ? g_strdup_printf("%s port %u from %s", protocol, file->own_port, peer)
-                             : g_strdup_printf("%s to %s", protocol, peer);
-}
-
-static bool is_internet(const struct raw_file *file)
-{
-    return file->family == AF_INET || file->family == AF_INET6;
+    struct socket_facts socket = {file->family,
+                                  file->socket_type,
+                                  file->own_port,
+                                  ntohs(file->peer_port),
+                                  .is_accepted = file->is_accepted,
+                                  .path = path};
+    memcpy(socket.peer_address, file->peer_address, sizeof socket.peer_address);
+    return socket;
 }
 
 char *file_name_of(const struct raw_file *file)
@@ -60,13 +53,13 @@ char *file_name_of(const struct raw_file *file)
         return g_strdup("pipe");
     if (!S_ISSOCK(file->mode))
         return join_path(file);
-    if (file->family == AF_UNIX)
-        return name_unix_socket(file);
-    return is_internet(file) ? name_internet_socket(file) : g_strdup("socket");
+    g_autofree char *path = unix_path(file);
+    struct socket_facts socket = socket_of(file, path);
+    return socket_name(&socket);
 }
 
 bool file_serves_requests(const struct raw_file *file)
 {
-    return S_ISSOCK(file->mode) &&
-           (file->is_accepted || (is_internet(file) && file->peer_port == 0));
+    struct socket_facts socket = socket_of(file, "");
+    return S_ISSOCK(file->mode) && socket_serves_requests(&socket);
 }

@@ -1,0 +1,10 @@
+/* The user collector, which needs no privilege. It follows the program through perf events where
+ * those are allowed, and otherwise polls /proc and preloads a sampler. Either way it looks at
+ * blocked threads through /proc, and never uses ptrace. */
+#pragma once
+
+#include "collect/collector.h"
+
+/* `root_would_help` says whether the recording should tell what that would add. */
+struct collector *user_collector_create(const struct collector_options *options,
+                                        bool root_would_help);

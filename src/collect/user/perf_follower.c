@@ -1,0 +1,275 @@
+/* Follows a program through the perf events that the kernel allows to its own user. */
+#include <inttypes.h>
+#include <sys/resource.h>
+
+#include "base/error.h"
+#include "base/units.h"
+#include "collect/side_band.h"
+#include "collect/timers.h"
+#include "collect/user/follower.h"
+#include "collect/user/registers.h"
+#include "collect/user/switches.h"
+
+/* A wait that lasts this long is always sighted, unless there are too many to look at. */
+#define QUIET_INTERVAL_NS (10 * NS_PER_MS)
+#define LONGEST_INTERVAL_NS (40 * NS_PER_MS)
+/* Waking a thread takes less than this, even on a virtual machine's idle CPU. */
+#define BLUR_NS NS_PER_MS
+
+enum {
+    /* At first that holds 60 ms of samples, and of the fastest switching. */
+    LARGEST_RING_SIZE = 2 << 20,
+    LEAST_RING_SIZE = 64 << 10,
+    LARGEST_STACK_SIZE = 32 << 10,
+    LEAST_SAMPLES_IN_RING = 8,
+    /* The time between two looks at the waits is at least this many times what the last took. */
+    REST_FACTOR = 30,
+};
+
+struct sample_source {
+    struct perf_follower *follower;
+    const struct perf_ring *ring;
+};
+
+struct perf_follower {
+    struct follower base;
+    struct story *story;
+    struct perf_rings switch_rings;
+    struct perf_rings sample_rings;
+    GArray *switch_events;
+    GArray *timers;
+    /* The period of an inherited timer cannot be changed. So a second one makes up the high rate
+     * of the start, and is closed after it. */
+    GArray *starters;
+    uint32_t starter_rate_hz;
+    uint64_t starters_closed_ns;
+    uint32_t stack_size;
+
+    struct side_band_listener listener;
+    struct side_band *side_band;
+    struct switches *switches;
+    struct sample_source *sample_sources;
+    GArray *sources;
+    uint64_t look_count;
+    uint64_t last_block_ns;
+    uint64_t lost_sample_count;
+};
+
+static uint64_t sample_weight_ns(const struct perf_follower *follower, uint64_t time_ns)
+{
+    bool is_start = time_ns < follower->starters_closed_ns;
+    return NS_PER_S / (follower->base.rate_hz + (is_start ? follower->starter_rate_hz : 0));
+}
+
+static void on_sample(void *context, struct perf_record *record)
+{
+    struct perf_follower *follower = context;
+    struct cursor *fields = &record->fields;
+    if (record->type == PERF_RECORD_LOST) {
+        cursor_number(fields, 8); /* the event */
+        follower->lost_sample_count += cursor_number(fields, 8);
+    }
+    uint64_t kind = record->type == PERF_RECORD_SAMPLE ? cursor_number(fields, 8) : 0;
+    if (kind == PERF_SAMPLE_REGS_ABI_NONE)
+        return;
+    const uint64_t *registers = cursor_bytes(fields, REGISTER_COUNT * sizeof *registers);
+    uint64_t room = cursor_number(fields, 8);
+    struct taken_sample sample = {sample_weight_ns(follower, record->time_ns)};
+    sample.copy.bytes = cursor_bytes(fields, room);
+    sample.copy.size = room ? cursor_number(fields, 8) : 0;
+    sample.is_cut = sample.copy.size == room;
+    struct thread *thread = switches_note_sample(follower->switches, record->tid, sample.weight_ns);
+    if (fields->failed || !thread)
+        return;
+    if (kind == PERF_SAMPLE_REGS_ABI_64)
+        sample.copy.registers = registers_from_perf(registers);
+    sample.copy.address = sample.copy.registers.values[REGISTER_STACK_POINTER];
+    ingest_advance(follower->story->ingest, record->time_ns);
+    samples_add(follower->story->ingest, thread, record->cpu, &sample);
+}
+
+static uint64_t consume_samples(void *context, uint64_t limit_ns)
+{
+    const struct sample_source *source = context;
+    return perf_ring_consume(source->ring, limit_ns, on_sample, source->follower);
+}
+
+static bool open_timer(const struct perf_follower *follower, uint32_t rate_hz, pid_t pid,
+                       bool is_new, GArray *events, GError **error)
+{
+    struct perf_event_attr attributes = {
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .sample_period = NS_PER_S / rate_hz,
+        .sample_type = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER,
+        .sample_regs_user = perf_register_mask,
+        .sample_stack_user = follower->stack_size,
+    };
+    return perf_rings_watch(&follower->sample_rings, attributes, pid, !is_new, events, error);
+}
+
+static bool has_starters(const struct perf_follower *follower)
+{
+    return follower->starter_rate_hz && follower->starters_closed_ns == UINT64_MAX;
+}
+
+static bool follow(struct follower *base, pid_t pid, bool is_new, GError **error)
+{
+    struct perf_follower *follower = (struct perf_follower *)base;
+    struct perf_event_attr attributes = side_band_event();
+    attributes.task = true;
+    attributes.context_switch = true;
+    if (!perf_rings_watch(&follower->switch_rings, attributes, pid, !is_new,
+                          follower->switch_events, error) ||
+        !open_timer(follower, base->rate_hz, pid, is_new, follower->timers, error) ||
+        (has_starters(follower) &&
+         !open_timer(follower, follower->starter_rate_hz, pid, is_new, follower->starters, error)))
+        return false;
+    if (is_new)
+        switches_take_census(follower->switches, pid);
+    return true;
+}
+
+static void take_census(struct follower *base, pid_t pid)
+{
+    switches_take_census(((struct perf_follower *)base)->switches, pid);
+}
+
+/* Waits are looked at as often as code is sampled, and out of step with whatever repeats. */
+static uint64_t interval_ns(const struct perf_follower *follower, uint64_t now_ns, uint64_t cost_ns)
+{
+    uint64_t least_ns = NS_PER_S / timers_default_rate_hz(2 * follower->look_count);
+    uint64_t wanted_ns = CLAMP(now_ns - follower->last_block_ns, least_ns, QUIET_INTERVAL_NS);
+    wanted_ns = CLAMP(REST_FACTOR * cost_ns, wanted_ns, LONGEST_INTERVAL_NS);
+    return (uint64_t)(g_random_double_range(0.75, 1.25) * (double)wanted_ns);
+}
+
+static uint64_t advance(struct follower *base, uint64_t watermark_ns)
+{
+    struct perf_follower *follower = (struct perf_follower *)base;
+    struct ingest *ingest = follower->listener.ingest = follower->story->ingest;
+    uint64_t begin_ns = own_cpu_time_ns();
+    if (switches_read(follower->switches, watermark_ns)) {
+        follower->look_count++;
+        follower->last_block_ns = watermark_ns;
+    }
+    uint64_t cost_ns = own_cpu_time_ns() - begin_ns;
+    merge_until(&g_array_index(follower->sources, struct merge_source, 0), follower->sources->len,
+                watermark_ns);
+    switches_settle(follower->switches, watermark_ns);
+    if (has_starters(follower) &&
+        timers_default_rate_hz(ingest->sample_count) < timers_default_rate_hz(0)) {
+        g_array_set_size(follower->starters, 0);
+        follower->starters_closed_ns = monotonic_ns();
+    }
+    return interval_ns(follower, watermark_ns, cost_ns);
+}
+
+static void sample(struct follower *base, bool is_wanted)
+{
+    const struct perf_follower *follower = (struct perf_follower *)base;
+    perf_events_enable(follower->timers, is_wanted);
+    perf_events_enable(follower->starters, is_wanted);
+}
+
+static void stop(struct follower *base)
+{
+    const struct perf_follower *follower = (struct perf_follower *)base;
+    g_array_set_size(follower->switch_events, 0);
+    g_array_set_size(follower->timers, 0);
+    g_array_set_size(follower->starters, 0);
+    switches_stop(follower->switches);
+    samples_note_loss(follower->story->ingest, follower->lost_sample_count);
+    if (follower->stack_size == LARGEST_STACK_SIZE)
+        return;
+    g_autofree char *note = g_strdup_printf(
+        "Buffers were shrunk to fit `ulimit -l`, so samples have only %u KiB of their stacks.",
+        follower->stack_size >> 10);
+    ingest_add_note(follower->story->ingest, note);
+}
+
+static void destroy(struct follower *base)
+{
+    struct perf_follower *follower = (struct perf_follower *)base;
+    g_clear_pointer(&follower->switches, switches_destroy);
+    g_clear_pointer(&follower->side_band, side_band_destroy);
+    g_array_unref(follower->switch_events);
+    g_array_unref(follower->timers);
+    g_array_unref(follower->starters);
+    g_array_unref(follower->sources);
+    perf_rings_deinit(&follower->switch_rings);
+    perf_rings_deinit(&follower->sample_rings);
+    g_free(follower->sample_sources);
+    g_free(follower);
+}
+
+/* Each user may lock half a megabyte for each CPU, and each process its own limit beyond that.
+ * Half of the former is left to another recording. */
+static size_t affordable_ring_size(void)
+{
+    const size_t share_of_each_cpu = 256 << 10;
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_MEMLOCK, &limit);
+    size_t for_each_cpu =
+        limit.rlim_cur / (size_t)sysconf(_SC_NPROCESSORS_ONLN) + share_of_each_cpu;
+    size_t size = LARGEST_RING_SIZE;
+    while (2 * size > for_each_cpu)
+        size /= 2;
+    return size;
+}
+
+static bool open_rings(struct perf_follower *follower, int epoll_fd, GError **error)
+{
+    if (!perf_rings_init(&follower->sample_rings, affordable_ring_size(), epoll_fd, error) ||
+        !perf_rings_init(&follower->switch_rings, follower->sample_rings.size, epoll_fd, error))
+        return false;
+    if (follower->sample_rings.size < LEAST_RING_SIZE)
+        return error_set(error, "`ulimit -l` leaves too little locked memory for perf events");
+    follower->stack_size =
+        MIN(follower->sample_rings.size / LEAST_SAMPLES_IN_RING, LARGEST_STACK_SIZE);
+    return true;
+}
+
+static void add_sources(struct perf_follower *follower)
+{
+    follower->side_band =
+        side_band_create(&follower->switch_rings, &follower->listener, follower->sources);
+    follower->switches = switches_create(follower->story, &follower->switch_rings);
+    g_array_append_vals(follower->sources,
+                        &(struct merge_source){switches_consume, follower->switches}, 1);
+    guint count = follower->sample_rings.rings->len;
+    follower->sample_sources = g_new(struct sample_source, count);
+    for (guint i = 0; i < count; i++) {
+        follower->sample_sources[i] =
+            (struct sample_source){follower, perf_rings_at(&follower->sample_rings, i)};
+        struct merge_source source = {consume_samples, &follower->sample_sources[i]};
+        g_array_append_val(follower->sources, source);
+    }
+}
+
+struct follower *perf_follower_create(struct story *story, uint32_t rate_hz, int epoll_fd,
+                                      GError **error)
+{
+    static const struct follower_methods methods = {follow, take_census, advance,
+                                                    sample, stop,        destroy};
+    uint32_t highest_hz = timers_highest_rate_hz();
+    uint32_t settled_hz = MIN(rate_hz ?: timers_default_rate_hz(UINT64_MAX), highest_hz);
+    struct perf_follower *follower = g_new(struct perf_follower, 1);
+    *follower = (struct perf_follower){
+        .base = {&methods, MEASURE_SAMPLES | MEASURE_SWITCHES | MEASURE_SIGHTED_WAITS, settled_hz},
+        .story = story,
+        .switch_events = perf_events_create(),
+        .timers = perf_events_create(),
+        .starters = perf_events_create(),
+        .starter_rate_hz = rate_hz ? 0 : MIN(timers_default_rate_hz(0), highest_hz) - settled_hz,
+        .starters_closed_ns = UINT64_MAX,
+        .sources = g_array_new(false, false, sizeof(struct merge_source)),
+    };
+    if (!open_rings(follower, epoll_fd, error)) {
+        destroy(&follower->base);
+        return NULL;
+    }
+    story->blur_ns = BLUR_NS;
+    add_sources(follower);
+    return &follower->base;
+}

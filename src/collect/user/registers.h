@@ -1,0 +1,13 @@
+/* The registers of a sample, from the order in which they come to DWARF's. */
+#pragma once
+
+#include "symbols/unwind/expression.h"
+
+/* For perf's sample_regs_user. There are REGISTER_COUNT of them. */
+extern const uint64_t perf_register_mask;
+
+struct registers registers_from_perf(const uint64_t *values);
+struct registers registers_from_context(const uint64_t *values);
+
+/* Whether they are those of a thread on its way out of a system call, where that shows. */
+bool registers_leave_system_call(const struct registers *registers);

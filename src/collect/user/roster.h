@@ -1,0 +1,70 @@
+/* The threads and processes that are polled, and the search for new ones. */
+#pragma once
+
+#include "collect/user/ledger.h"
+#include "collect/user/story.h"
+
+struct polled_process {
+    uint32_t pid;
+    uint32_t thread_count;
+    uint32_t listed_round; /* the last in which its threads were listed */
+    uint64_t image;
+    uint64_t memory_size;
+    uint32_t unload_count;
+    uint64_t run_ns;
+    bool has_samples;
+    char name[TASK_NAME_SIZE];
+};
+
+struct polled_thread {
+    struct character character;
+    struct polled_process *process;
+    struct ledger ledger;
+    GList link;
+    bool is_resting;
+    bool is_introduced;
+    uint32_t maker_tid;
+    uint32_t cpu;
+    uint32_t visited_round;
+    uint32_t hunt_count;
+    uint64_t stirred_ns; /* when it last did anything */
+    uint64_t told_block_count;
+    struct sighting *sighting; /* of the wait that it was in at the last poll */
+    uint64_t last_line_ns;
+    uint32_t first_slot; /* plus one, of its samples in this round */
+    char name[TASK_NAME_SIZE];
+};
+
+struct roster {
+    struct story *story;
+    GHashTable *threads; /* these two by id */
+    GHashTable *processes;
+    GHashTable *shunned; /* the ids of children that are older than the recording */
+    GQueue active;       /* polled in every round */
+    GQueue resting;      /* polled in turn */
+    int load_fd;
+    uint64_t last_pid;
+    uint32_t round;
+    uint32_t birth_round; /* the last before which the machine made any thread */
+    GPtrArray *unsampled; /* the names of processes that ran without a sample */
+};
+
+void roster_init(struct roster *roster, struct story *story);
+void roster_deinit(struct roster *roster);
+void roster_clear(struct roster *roster);
+
+/* NULL when there is none. */
+struct polled_thread *roster_find(const struct roster *roster, uint32_t tid);
+/* A new thread is active, and its clocks count from zero. */
+struct polled_thread *roster_add(struct roster *roster, uint32_t pid, uint32_t tid,
+                                 uint32_t maker_tid);
+void roster_remove(struct roster *roster, struct polled_thread *thread);
+void roster_set_resting(struct roster *roster, struct polled_thread *thread, bool is_resting);
+
+/* The children that this thread has now are never added as its offspring. */
+void roster_shun_children(struct roster *roster, uint32_t tid);
+void roster_begin_round(struct roster *roster);
+/* Adds the threads and processes that a thread which has run may have made. Its process now has
+ * `thread_count`. `was_away` says that it was not polled in the last round. */
+void roster_find_offspring(struct roster *roster, const struct polled_thread *thread,
+                           uint32_t thread_count, bool was_away);

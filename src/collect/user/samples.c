@@ -1,0 +1,60 @@
+#include "collect/user/samples.h"
+
+#include <time.h>
+
+#include "base/text.h"
+#include "ingest/words.h"
+
+enum {
+    FRAME_LIMIT = 4096
+};
+
+enum stack_root samples_unwind(struct ingest *ingest, struct process *process,
+                               const struct stack_copy *copy, bool is_cut, struct walk *walk)
+{
+    static uint64_t addresses[FRAME_LIMIT];
+    *walk = (struct walk){addresses, FRAME_LIMIT};
+    if (!copy->registers.known)
+        return STACK_UNSUPPORTED;
+    stacks_unwind(ingest, process, copy, NULL, walk);
+    return stacks_root_of(walk->end == WALK_PAST_COPY && is_cut ? WALK_TOO_DEEP : walk->end,
+                          walk->stop);
+}
+
+void samples_add(struct ingest *ingest, struct thread *thread, uint32_t cpu,
+                 const struct taken_sample *sample)
+{
+    if (!ingest->started || ingest->is_paused)
+        return;
+    struct walk walk;
+    enum stack_root root =
+        samples_unwind(ingest, thread->process, &sample->copy, sample->is_cut, &walk);
+    struct event_record event = {
+        .kind = EVENT_SAMPLE,
+        .cpu = cpu,
+        .amount = sample->weight_ns,
+        .stack = stacks_add(ingest, thread->process, walk.addresses, walk.count, root),
+        .flags = sample->is_in_kernel ? EVENT_IN_KERNEL : 0,
+    };
+    if (!sample->is_in_kernel)
+        words_examine_sample(ingest, &event, &sample->copy.registers);
+    if (event.address)
+        words_name_through_copy(ingest, thread->process, event.stack, event.address, &sample->copy);
+    tasks_add_event(ingest, &event, thread, NULL, 0);
+}
+
+void samples_note_loss(struct ingest *ingest, uint64_t count)
+{
+    g_autofree char *counted = text_counted(count, "sample", NULL);
+    g_autofree char *note = g_strdup_printf(
+        "The recorder fell behind and lost %s. The others stand for their time too.", counted);
+    if (count)
+        ingest_add_note(ingest, note);
+}
+
+uint64_t scheduler_tick_ns(void)
+{
+    struct timespec resolution = {0};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &resolution);
+    return (uint64_t)resolution.tv_nsec;
+}

@@ -1,0 +1,221 @@
+#include "collect/user/script.h"
+
+struct line {
+    struct move move; /* may also be a start, an exec or a sample */
+    uint32_t slot;
+};
+
+void script_init(struct script *script, struct roster *roster, const struct preload *preload)
+{
+    *script = (struct script){roster,
+                              preload,
+                              {.tick_ns = scheduler_tick_ns()},
+                              g_array_new(false, false, sizeof(struct line)),
+                              g_new0(uint32_t, preload->slot_count)};
+}
+
+void script_deinit(struct script *script)
+{
+    g_array_unref(script->lines);
+    g_free(script->next_slots);
+}
+
+/* A thread's own lines stay in the order in which they are added. */
+static struct line *add_line(struct script *script, struct polled_thread *thread,
+                             enum event_kind kind, uint64_t time_ns)
+{
+    thread->last_line_ns = MAX(time_ns, thread->last_line_ns);
+    struct line line = {{thread->last_line_ns, &thread->character, kind, thread->cpu}};
+    g_array_append_val(script->lines, line);
+    return &g_array_index(script->lines, struct line, script->lines->len - 1);
+}
+
+void script_add_sample(struct script *script, struct polled_thread *thread, uint32_t slot)
+{
+    script->next_slots[slot] = thread->first_slot;
+    thread->first_slot = slot + 1;
+    thread->process->has_samples = true;
+}
+
+void script_add_exec(struct script *script, struct polled_thread *thread)
+{
+    /* Its samples may be of either program. */
+    for (; thread->first_slot; thread->first_slot = script->next_slots[thread->first_slot - 1])
+        preload_release(script->preload, thread->first_slot - 1);
+    add_line(script, thread, EVENT_EXEC, script->window.begin_ns);
+}
+
+static void add_samples(struct script *script, struct polled_thread *thread, uint64_t begin_ns,
+                        uint64_t end_ns)
+{
+    uint64_t count = 0;
+    for (uint32_t slot = thread->first_slot; slot; slot = script->next_slots[slot - 1])
+        count++;
+    for (uint64_t i = 0; i < count; i++) {
+        uint64_t time_ns = begin_ns + (end_ns - begin_ns) * (2 * i + 1) / (2 * count);
+        add_line(script, thread, EVENT_SAMPLE, time_ns)->slot = thread->first_slot - 1;
+        thread->first_slot = script->next_slots[thread->first_slot - 1];
+    }
+}
+
+static void add_run(struct script *script, struct polled_thread *thread, bool is_running,
+                    uint64_t begin_ns, uint64_t end_ns)
+{
+    /* It arrives after those that leave at that moment. */
+    if (!is_running)
+        add_line(script, thread, EVENT_RUN, begin_ns + 1);
+    add_samples(script, thread, begin_ns, end_ns);
+    thread->process->run_ns += script->is_paused ? 0 : end_ns - begin_ns;
+    script->run_ns += end_ns - begin_ns;
+}
+
+static void add_block(struct script *script, struct polled_thread *thread, uint64_t time_ns,
+                      struct sighting *sighting)
+{
+    uint64_t block_count = MAX(thread->ledger.last.block_count, thread->told_block_count + 1);
+    struct line *line = add_line(script, thread, EVENT_BLOCK, time_ns);
+    line->move.sighting = sighting;
+    line->move.further_waits = (uint32_t)(block_count - thread->told_block_count - 1);
+    thread->told_block_count = block_count;
+}
+
+/* A thread that is still runnable began as late as its clocks allow. */
+static struct window add_start(struct script *script, struct polled_thread *thread,
+                               const struct reading *reading)
+{
+    struct window life = script->window;
+    uint64_t length_ns = life.end_ns - life.begin_ns;
+    uint64_t age_ns = reading->clocks.run_ns + reading->clocks.ready_ns + life.tick_ns / 2;
+    if (thread->maker_tid && age_ns < length_ns) {
+        life.begin_ns +=
+            reading->is_runnable ? length_ns - age_ns : life.next_run_ns % (length_ns - age_ns);
+        script->window.next_run_ns += reading->is_runnable ? 0 : reading->clocks.run_ns;
+    }
+    add_line(script, thread, EVENT_START, life.begin_ns);
+    thread->is_introduced = true;
+    return life;
+}
+
+void script_add_reading(struct script *script, struct polled_thread *thread,
+                        const struct reading *reading)
+{
+    struct window life;
+    struct window *window = &script->window;
+    if (!thread->is_introduced) {
+        life = add_start(script, thread, reading);
+        window = &life;
+    }
+    enum thread_state state = thread->ledger.state;
+    struct phase phases[PHASE_LIMIT];
+    size_t count = ledger_lay_out(&thread->ledger, reading, thread->first_slot, window, phases);
+    for (size_t i = 0; i < count; state = phases[i++].state) {
+        const struct phase *phase = &phases[i];
+        bool is_last = i + 1 == count;
+        if (phase->state == THREAD_RUNNING)
+            add_run(script, thread, state == THREAD_RUNNING, phase->begin_ns,
+                    is_last ? window->end_ns : phase[1].begin_ns);
+        else if (phase->state == THREAD_READY && state != THREAD_READY)
+            add_line(script, thread, state == THREAD_RUNNING ? EVENT_PREEMPT : EVENT_WAKE,
+                     phase->begin_ns);
+        else if (phase->state == THREAD_BLOCKED && state != THREAD_BLOCKED) {
+            /* Only a running thread can block. */
+            if (state == THREAD_READY)
+                add_line(script, thread, EVENT_RUN, phase->begin_ns);
+            add_block(script, thread, phase->begin_ns, is_last ? thread->sighting : NULL);
+        }
+    }
+}
+
+static uint64_t sampled_ns(const struct script *script, const struct polled_thread *thread)
+{
+    uint64_t sum_ns = 0;
+    for (uint32_t slot = thread->first_slot; slot; slot = script->next_slots[slot - 1]) {
+        const struct mailbox_sample *sample = preload_peek(script->preload, slot - 1);
+        sum_ns += sample ? preload_sample(script->preload, sample).weight_ns : 0;
+    }
+    return sum_ns;
+}
+
+/* Its clocks went with it. Its samples tell how long it still ran, or else its last window does. */
+void script_add_end(struct script *script, struct polled_thread *thread)
+{
+    const struct window *window = &script->window;
+    uint64_t length_ns = window->end_ns - window->begin_ns;
+    bool is_first = thread->character.files.tid == thread->character.files.pid;
+    bool is_blocked = thread->ledger.state == THREAD_BLOCKED;
+    uint64_t run_ns = thread->process->has_samples ? sampled_ns(script, thread)
+                      : is_blocked                 ? 0
+                                                   : thread->ledger.last_run_ns / 2;
+    run_ns = MIN(run_ns, length_ns);
+    /* A process's first thread is usually its last too. */
+    uint64_t begin_ns =
+        window->begin_ns + (is_blocked ? (length_ns - run_ns) / (is_first ? 1 : 2) : 0);
+    if (!thread->is_introduced)
+        add_line(script, thread, EVENT_START, window->begin_ns);
+    add_run(script, thread, thread->ledger.state == THREAD_RUNNING, begin_ns, begin_ns + run_ns);
+    add_line(script, thread, EVENT_EXIT, begin_ns + run_ns);
+}
+
+/* They are read when they are next needed. */
+static void forget_mappings(struct process *process)
+{
+    address_space_clear(&process->space);
+    process->reports_missing = true;
+    process->mappings_read_ns = 0;
+}
+
+static void tell_sample(const struct script *script, const struct line *line, struct thread *thread)
+{
+    struct polled_process *process = ((struct polled_thread *)line->move.character)->process;
+    const struct mailbox_sample *sample = preload_peek(script->preload, line->slot);
+    if (sample && thread) {
+        if (sample->unload_count > process->unload_count)
+            forget_mappings(thread->process);
+        process->unload_count = MAX(sample->unload_count, process->unload_count);
+        struct taken_sample taken = preload_sample(script->preload, sample);
+        samples_add(script->roster->story->ingest, thread, line->move.cpu, &taken);
+    }
+    preload_release(script->preload, line->slot);
+}
+
+static void tell_line(const struct script *script, const struct line *line)
+{
+    struct story *story = script->roster->story;
+    const struct move *move = &line->move;
+    struct polled_thread *thread = (struct polled_thread *)move->character;
+    const struct thread_files *files = &thread->character.files;
+    ingest_advance(story->ingest, move->time_ns);
+    if (move->kind == EVENT_SAMPLE) {
+        tell_sample(script, line, character_thread(move->character, story));
+    } else if (move->kind == EVENT_START) {
+        story_introduce(story, move->character, thread->maker_tid,
+                        *thread->name ? thread->name : NULL, move->time_ns);
+        /* A child may have run a new program already. */
+        if (files->tid == files->pid)
+            forget_mappings(character_thread(move->character, story)->process);
+    } else if (move->kind == EVENT_EXEC) {
+        tasks_exec(story->ingest, move->time_ns, move->cpu, files->pid, thread->name);
+        forget_mappings(tasks_find_process(story->ingest, files->pid));
+        character_forget(move->character);
+        thread->process->unload_count = 0;
+    } else {
+        story_tell(story, move);
+    }
+    if (move->kind == EVENT_EXIT)
+        roster_remove(script->roster, thread);
+}
+
+static int compare_lines(const void *first_pointer, const void *second_pointer)
+{
+    const struct move *first = first_pointer;
+    const struct move *second = second_pointer;
+    return (first->time_ns > second->time_ns) - (first->time_ns < second->time_ns);
+}
+
+void script_tell(struct script *script)
+{
+    g_array_sort(script->lines, compare_lines);
+    for (guint i = 0; i < script->lines->len; i++)
+        tell_line(script, &g_array_index(script->lines, struct line, i));
+    g_array_set_size(script->lines, 0);
+}
