@@ -176,15 +176,17 @@ static uint32_t find_likely_end(struct scene *scene)
 }
 
 /* A timed wait on something that threads keep signalling is no sleep: it is tried again until they
- * do. One that only a shutdown interrupts is. */
-static bool is_retry(const struct scene *scene, uint32_t thread)
+ * do. One that only a shutdown interrupts is. Nor is one whose waker could not even be presumed. */
+static bool awaits_anyone(const struct scene *scene, uint32_t thread)
 {
     const struct step *step = &scene->actors[thread].step;
     if (step->kind != STEP_WAITED || step->other)
         return false;
     const struct wait *wait = profile_wait(scene->profile, step->detail);
-    return wait->address && !wait->object->is_lock && wait->flags & EVENT_BY_INTERRUPT &&
-           wait->object->woken_count >= REPEATED_WAKES;
+    if (!wait->address || wait->object->is_lock)
+        return false;
+    return wait->flags & EVENT_BY_INTERRUPT ? wait->object->woken_count >= REPEATED_WAKES
+                                            : wait->flags & EVENT_PRESUMED;
 }
 
 /* While one worker is busy for the whole run, another's sleep only passes the time until it is
@@ -208,15 +210,15 @@ static uint32_t follow_chain(struct scene *scene, uint32_t thread)
                             ? living_ancestor(scene, awaited_thread(scene, actor))
                             : 0;
         if (!next)
-            return (is_retry(scene, thread) ? find_likely_end(scene)
-                                            : find_bottleneck(scene, thread))
+            return (awaits_anyone(scene, thread) ? find_likely_end(scene)
+                                                 : find_bottleneck(scene, thread))
                        ?: thread;
         if (!actor->step.other && !actor_awaited_lock(scene, actor) &&
             profile_wait(scene->profile, actor->step.detail)->kind != WAIT_JOIN)
             guesser = thread;
         thread = next;
     }
-    if (guesser && !is_retry(scene, guesser))
+    if (guesser && !awaits_anyone(scene, guesser))
         return guesser;
     return find_likely_end(scene) ?: guesser ?: thread;
 }

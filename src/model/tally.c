@@ -223,7 +223,7 @@ static void add_arrival(void *context, uint32_t thread_id, uint64_t ready_ns, bo
     struct thread *thread = profile_thread(tally->profile, thread_id);
     uint32_t traits = (was_preempted ? READY_AFTER_PREEMPTION : 0) |
                       (event->time_ns > ready_ns + LONG_READY_NS ? READY_FOR_LONG : 0);
-    if (event->kind == EVENT_RUN)
+    if (event->kind == EVENT_RUN && !(event->flags & EVENT_PRESUMED))
         traits |= event->flags & EVENT_FROM_IDLE ? READY_UNTIL_IDLE_CPU : READY_UNTIL_OUTSIDER_LEFT;
     if (event->time_ns > tally->options.from_ns && ready_ns < tally->options.to_ns)
         add_step(tally, event->time_ns,

@@ -214,7 +214,9 @@ enum event_flag {
     EVENT_IN_FUTEX = 1 << 7,        /* wake and sample: made in a futex call */
     EVENT_POLLING = 1 << 8,         /* sample: in a loop that only waits for memory to change */
     EVENT_LOCKING = 1 << 9,         /* sample: that loop takes a lock */
-    EVENT_PRESUMED = 1 << 10, /* wake: not seen, so it serves the analysis but is never shown */
+    /* Wake: not seen, so it serves the analysis but is never shown. Run: it is not known what had
+     * the CPU. */
+    EVENT_PRESUMED = 1 << 10,
 };
 
 struct event_record {

@@ -18,16 +18,20 @@ bool ledger_is_settled(const struct ledger *ledger)
            ledger->ready_ns >= ledger->last.clocks.ready_ns;
 }
 
-/* A thread that has run in this window and is runnable may be on a CPU, where its clock is behind
- * by up to a tick. One that never blocked has no third state to hide that in. */
+bool ledger_may_lag(const struct ledger *ledger, const struct reading *reading)
+{
+    const struct thread_clocks *last = &ledger->last.clocks;
+    return reading->is_runnable &&
+           (reading->clocks.run_ns > last->run_ns || reading->clocks.run_count > last->run_count);
+}
+
+/* A thread that never blocked has no third state in which to hide the lag of its clock. */
 static struct shares divide(const struct ledger *ledger, const struct reading *reading,
                             const struct window *window, bool never_blocked)
 {
     const struct thread_clocks *clocks = &reading->clocks;
     uint64_t length_ns = window->end_ns - window->begin_ns;
-    bool has_run = clocks->run_ns > ledger->last.clocks.run_ns ||
-                   clocks->run_count > ledger->last.clocks.run_count;
-    uint64_t lag_ns = reading->is_runnable && has_run ? window->tick_ns : 0;
+    uint64_t lag_ns = ledger_may_lag(ledger, reading) ? window->lag_ns : 0;
     uint64_t run_ns = owed(clocks->run_ns, ledger->run_ns, length_ns);
     uint64_t ready_ns = owed(clocks->ready_ns, ledger->ready_ns, length_ns - run_ns);
     run_ns = owed(clocks->run_ns + (never_blocked ? lag_ns : lag_ns / 4), ledger->run_ns,
@@ -42,13 +46,13 @@ static uint64_t place_run(const struct ledger *ledger, const struct reading *rea
     uint64_t length_ns = window->end_ns - window->begin_ns;
     uint64_t blocks = reading->block_count - ledger->last.block_count;
     bool was_blocked = ledger->state == THREAD_BLOCKED;
-    if (blocks == 0 && was_blocked && reading->is_runnable)
+    if (!window->is_crowded && blocks == 0 && was_blocked && reading->is_runnable)
         return length_ns - shares.run_ns;
-    if (blocks <= 1 && !was_blocked && !reading->is_runnable)
+    if (!window->is_crowded && blocks <= 1 && !was_blocked && !reading->is_runnable)
         return shares.ready_ns;
     uint64_t offset_ns = window->next_run_ns % length_ns;
     /* With one block, a run that wrapped round would have a wait inside it that never was. */
-    if (blocks <= 1 && was_blocked)
+    if (!window->is_crowded && blocks <= 1 && was_blocked)
         offset_ns = CLAMP(offset_ns, shares.ready_ns, length_ns - shares.run_ns);
     window->next_run_ns = offset_ns + shares.run_ns;
     return offset_ns;
@@ -82,6 +86,7 @@ size_t ledger_lay_out(struct ledger *ledger, const struct reading *reading, bool
     ledger->run_ns += shares.run_ns;
     ledger->ready_ns += shares.ready_ns;
     ledger->last_run_ns = shares.run_ns;
+    ledger->last_wait_ns = window->end_ns - window->begin_ns - shares.run_ns - shares.ready_ns;
     ledger->last = *reading;
     if (!reading->is_runnable) {
         /* A hypervisor's stolen time is in neither total, and stays ready time. */

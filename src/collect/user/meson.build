@@ -22,6 +22,7 @@ user_collector = static_library(
   'user_collector',
   [
     'collector.c',
+    'hunt.c',
     'ledger.c',
     'open_files.c',
     'perf_follower.c',

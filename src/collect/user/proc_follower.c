@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "collect/process_status.h"
 #include "collect/user/follower.h"
+#include "collect/user/hunt.h"
 #include "collect/user/script.h"
 
 #define SHORTEST_WINDOW_NS (10 * NS_PER_MS)
@@ -19,10 +20,6 @@ enum {
     RESTING_POLLS_PER_ROUND = 32,
     /* A window is at least this many times as long as the last poll took. */
     REST_FACTOR = 30,
-    /* These nearly always catch a thread that waits for a tenth of its time. */
-    HUNT_LIMIT = 4,
-    LOOKS_PER_HUNT = 12,
-    HUNT_PAUSE_US = 50,
 };
 
 struct proc_follower {
@@ -32,7 +29,7 @@ struct proc_follower {
     GError *preload_failure;
     struct roster roster;
     struct script script;
-    GPtrArray *quarry; /* threads with short waits of which none was sighted yet */
+    struct hunt hunt;
     bool has_launched;
     bool has_seen_end; /* of a thread, in this round */
 };
@@ -66,7 +63,7 @@ static void find_first_state(struct proc_follower *follower, struct polled_threa
         return;
     thread->ledger.state = THREAD_BLOCKED;
     thread->ledger.last.is_runnable = false;
-    thread->sighting = sighting_take(&follower->story->lookout, &thread->character.files);
+    thread->sighting = character_sight(&thread->character, &follower->story->lookout);
     story_tell(follower->story,
                &(struct move){0, &thread->character, EVENT_BLOCK, facts.cpu, thread->sighting});
 }
@@ -137,55 +134,12 @@ static void note_facts(struct proc_follower *follower, struct polled_thread *thr
     story_check_affinity(follower->story, &thread->character);
 }
 
-static bool catch_short_wait(struct proc_follower *follower, struct polled_thread *thread)
-{
-    struct sighting *sighting = sighting_take(&follower->story->lookout, &thread->character.files);
-    if (!sighting)
-        return false;
-    character_learn(&thread->character, sighting, 0);
-    sighting_assign(&sighting, NULL);
-    return true;
-}
-
-/* A wait that no second poll found was a short one, like those that no poll finds. */
-static void renew_sighting(struct proc_follower *follower, struct polled_thread *thread,
-                           const struct reading *reading)
-{
-    struct character *character = &thread->character;
-    if (thread->sighting && thread->stirred_ns == follower->script.window.begin_ns)
-        character_learn(character, thread->sighting, 0);
-    sighting_assign(&thread->sighting, NULL);
-    if (!reading->is_runnable)
-        thread->sighting = sighting_take(&follower->story->lookout, &character->files);
-    if (reading->block_count <= thread->ledger.last.block_count + 1)
-        return;
-    if (thread->sighting)
-        character_learn(character, thread->sighting, 0);
-    else if (!catch_short_wait(follower, thread) && !character->examples[0] &&
-             thread->hunt_count++ < HUNT_LIMIT)
-        g_ptr_array_add(follower->quarry, thread);
-}
-
-/* Waits that are much shorter than the work between them would go unexplained for many polls. */
-static void hunt_short_waits(struct proc_follower *follower)
-{
-    GPtrArray *quarry = follower->quarry;
-    for (int look = 0;
-         look < LOOKS_PER_HUNT && quarry->len && !follower->story->lookout.was_refused; look++) {
-        g_usleep(HUNT_PAUSE_US);
-        for (guint i = quarry->len; i-- > 0;) {
-            if (catch_short_wait(follower, quarry->pdata[i]))
-                g_ptr_array_remove_index_fast(quarry, i);
-        }
-    }
-    g_ptr_array_set_size(quarry, 0);
-}
-
 static void end_thread(struct proc_follower *follower, struct polled_thread *thread)
 {
     bool is_program = !thread->maker_tid;
     if (thread->is_introduced || thread->first_slot || is_program) {
-        script_add_end(&follower->script, thread);
+        thread->has_ended = true;
+        script_add_thread(&follower->script, thread);
         follower->has_seen_end = true;
     } else {
         roster_remove(&follower->roster, thread);
@@ -201,13 +155,14 @@ static void poll_thread(struct proc_follower *follower, struct polled_thread *th
     bool was_away = thread->visited_round + 1 != roster->round;
     thread->visited_round = roster->round;
 
-    struct reading reading = *last;
-    bool is_there = thread_read_clocks(files, &reading.clocks);
+    struct reading *reading = &thread->reading;
+    *reading = *last;
+    bool is_there = thread_read_clocks(files, &reading->clocks);
     bool has_stirred = !is_there || last->is_runnable ||
-                       memcmp(&reading.clocks, &last->clocks, sizeof last->clocks) != 0;
+                       memcmp(&reading->clocks, &last->clocks, sizeof last->clocks) != 0;
     if (!has_stirred) {
         if (!ledger_is_settled(&thread->ledger) || thread->first_slot)
-            script_add_reading(&follower->script, thread, &reading);
+            script_add_thread(&follower->script, thread);
         else if (files->tid != files->pid && now_ns - thread->stirred_ns > REST_AFTER_NS)
             roster_set_resting(roster, thread, true);
         return;
@@ -219,12 +174,13 @@ static void poll_thread(struct proc_follower *follower, struct polled_thread *th
         end_thread(follower, thread);
         return;
     }
-    reading.is_runnable = facts.state == 'R';
-    if (reading.clocks.run_count != last->clocks.run_count || !reading.is_runnable)
-        thread_read_block_count(files, &reading.block_count);
+    reading->is_runnable = facts.state == 'R';
+    if (reading->clocks.run_count != last->clocks.run_count || !reading->is_runnable)
+        thread_read_block_count(files, &reading->block_count);
     note_facts(follower, thread, &facts);
-    renew_sighting(follower, thread, &reading);
-    script_add_reading(&follower->script, thread, &reading);
+    hunt_renew_sighting(&follower->hunt, thread,
+                        thread->stirred_ns == follower->script.window.begin_ns);
+    script_add_thread(&follower->script, thread);
     thread->stirred_ns = now_ns;
     if (thread->is_resting)
         roster_set_resting(roster, thread, false);
@@ -274,19 +230,21 @@ static uint64_t advance(struct follower *base, uint64_t watermark_ns)
     uint64_t begin_ns = MAX(window->end_ns, ingest->now_ns);
     if (watermark_ns <= begin_ns)
         return 0;
-    *window = (struct window){begin_ns, watermark_ns, window->tick_ns};
+    *window = (struct window){begin_ns, watermark_ns};
 
     uint64_t cost_ns = own_cpu_time_ns();
     roster_begin_round(&follower->roster);
     gather_samples(follower);
     poll_threads(follower);
-    hunt_short_waits(follower);
+    script_lay_out(&follower->script);
+    hunt_run(&follower->hunt, follower->script.threads);
     cost_ns = own_cpu_time_ns() - cost_ns;
     script_tell(&follower->script);
 
     /* A window must hold a tick, and stay out of step with whatever repeats. */
     uint64_t length_ns =
-        CLAMP(REST_FACTOR * cost_ns, MAX(SHORTEST_WINDOW_NS, window->tick_ns), LONGEST_WINDOW_NS);
+        CLAMP(REST_FACTOR * cost_ns, MAX(SHORTEST_WINDOW_NS, follower->script.tick_ns),
+              LONGEST_WINDOW_NS);
     follower->story->blur_ns = length_ns;
     return (uint64_t)(g_random_double_range(1, 1.25) * (double)length_ns);
 }
@@ -353,7 +311,7 @@ static void destroy(struct follower *base)
     roster_deinit(&follower->roster);
     preload_deinit(&follower->preload);
     g_clear_error(&follower->preload_failure);
-    g_ptr_array_unref(follower->quarry);
+    hunt_deinit(&follower->hunt);
     g_strfreev(base->environment);
     g_free(follower);
 }
@@ -364,9 +322,7 @@ struct follower *proc_follower_create(struct story *story, uint32_t rate_hz, boo
                                                     sample, stop,        destroy};
     struct proc_follower *follower = g_new(struct proc_follower, 1);
     *follower = (struct proc_follower){
-        {&methods, MEASURE_SWITCHES | MEASURE_SIGHTED_WAITS | MEASURE_POLLED_STATES},
-        story,
-        .quarry = g_ptr_array_new()};
+        {&methods, MEASURE_SWITCHES | MEASURE_SIGHTED_WAITS | MEASURE_POLLED_STATES}, story};
     if (preloads)
         follower->base.environment =
             preload_init(&follower->preload, rate_hz, &follower->preload_failure);
@@ -374,6 +330,7 @@ struct follower *proc_follower_create(struct story *story, uint32_t rate_hz, boo
         follower->base.measures |= MEASURE_SAMPLES;
         follower->base.rate_hz = preload_rate_hz(rate_hz);
     }
+    hunt_init(&follower->hunt, &story->lookout);
     roster_init(&follower->roster, story);
     script_init(&follower->script, &follower->roster, &follower->preload);
     return &follower->base;

@@ -26,10 +26,14 @@ struct polled_thread {
     uint32_t maker_tid;
     uint32_t cpu;
     uint32_t visited_round;
-    uint32_t hunt_count;
-    uint64_t stirred_ns; /* when it last did anything */
+    uint32_t failed_hunt_count;
+    uint64_t unsighted_ns; /* of short waits, since one was last sighted */
+    uint64_t stirred_ns;   /* when it last did anything */
     uint64_t told_block_count;
-    struct sighting *sighting; /* of the wait that it was in at the last poll */
+    struct sighting *sighting; /* of the last wait that a poll found it in */
+    struct reading reading;    /* of this round */
+    bool has_ended;
+    bool blocks_often; /* in the last window */
     uint64_t last_line_ns;
     uint32_t first_slot; /* plus one, of its samples in this round */
     char name[TASK_NAME_SIZE];

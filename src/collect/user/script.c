@@ -9,13 +9,16 @@ void script_init(struct script *script, struct roster *roster, const struct prel
 {
     *script = (struct script){roster,
                               preload,
-                              {.tick_ns = scheduler_tick_ns()},
+                              {0},
+                              scheduler_tick_ns(),
+                              g_ptr_array_new(),
                               g_array_new(false, false, sizeof(struct line)),
                               g_new0(uint32_t, preload->slot_count)};
 }
 
 void script_deinit(struct script *script)
 {
+    g_ptr_array_unref(script->threads);
     g_array_unref(script->lines);
     g_free(script->next_slots);
 }
@@ -79,51 +82,55 @@ static void add_block(struct script *script, struct polled_thread *thread, uint6
     thread->told_block_count = block_count;
 }
 
-/* A thread that is still runnable began as late as its clocks allow. */
-static struct window add_start(struct script *script, struct polled_thread *thread,
-                               const struct reading *reading)
+/* A thread that is still runnable began as late as its clocks allow. In a crowd that would leave
+ * all the new ones to run at the window's end. */
+static uint64_t birth_ns(const struct script *script, const struct polled_thread *thread)
 {
-    struct window life = script->window;
-    uint64_t length_ns = life.end_ns - life.begin_ns;
-    uint64_t age_ns = reading->clocks.run_ns + reading->clocks.ready_ns + life.tick_ns / 2;
-    if (thread->maker_tid && age_ns < length_ns) {
-        life.begin_ns +=
-            reading->is_runnable ? length_ns - age_ns : life.next_run_ns % (length_ns - age_ns);
-        script->window.next_run_ns += reading->is_runnable ? 0 : reading->clocks.run_ns;
-    }
-    add_line(script, thread, EVENT_START, life.begin_ns);
-    thread->is_introduced = true;
-    return life;
+    const struct window *window = &script->window;
+    const struct thread_clocks *clocks = &thread->reading.clocks;
+    uint64_t age_ns = clocks->run_ns + clocks->ready_ns + window->lag_ns / 2;
+    bool is_young = thread->maker_tid && thread->reading.is_runnable && !window->is_crowded;
+    return is_young ? MAX(window->end_ns - age_ns, window->begin_ns) : window->begin_ns;
 }
 
-void script_add_reading(struct script *script, struct polled_thread *thread,
-                        const struct reading *reading)
+static void add_phases(struct script *script, struct polled_thread *thread, struct window *window)
 {
-    struct window life;
-    struct window *window = &script->window;
-    if (!thread->is_introduced) {
-        life = add_start(script, thread, reading);
-        window = &life;
-    }
+    const struct reading *reading = &thread->reading;
+    uint64_t blocks = reading->block_count - thread->ledger.last.block_count;
+    /* Then all its waiting in this window is in the wait that was sighted. */
+    bool has_one_wait = blocks <= (reading->is_runnable ? 0 : 1);
+    thread->blocks_often = blocks > 1;
     enum thread_state state = thread->ledger.state;
     struct phase phases[PHASE_LIMIT];
     size_t count = ledger_lay_out(&thread->ledger, reading, thread->first_slot, window, phases);
     for (size_t i = 0; i < count; state = phases[i++].state) {
         const struct phase *phase = &phases[i];
         bool is_last = i + 1 == count;
-        if (phase->state == THREAD_RUNNING)
+        if (phase->state == THREAD_RUNNING) {
             add_run(script, thread, state == THREAD_RUNNING, phase->begin_ns,
                     is_last ? window->end_ns : phase[1].begin_ns);
-        else if (phase->state == THREAD_READY && state != THREAD_READY)
+        } else if (phase->state == THREAD_READY && state != THREAD_READY) {
             add_line(script, thread, state == THREAD_RUNNING ? EVENT_PREEMPT : EVENT_WAKE,
                      phase->begin_ns);
-        else if (phase->state == THREAD_BLOCKED && state != THREAD_BLOCKED) {
+        } else if (phase->state == THREAD_BLOCKED && state != THREAD_BLOCKED) {
             /* Only a running thread can block. */
             if (state == THREAD_READY)
                 add_line(script, thread, EVENT_RUN, phase->begin_ns);
-            add_block(script, thread, phase->begin_ns, is_last ? thread->sighting : NULL);
+            bool is_sighted = has_one_wait || (is_last && !reading->is_runnable);
+            add_block(script, thread, phase->begin_ns, is_sighted ? thread->sighting : NULL);
         }
     }
+}
+
+static void add_reading(struct script *script, struct polled_thread *thread)
+{
+    struct window life = script->window;
+    if (!thread->is_introduced) {
+        life.begin_ns = MIN(birth_ns(script, thread), life.end_ns - 1);
+        add_line(script, thread, EVENT_START, life.begin_ns);
+        thread->is_introduced = true;
+    }
+    add_phases(script, thread, life.begin_ns == script->window.begin_ns ? &script->window : &life);
 }
 
 static uint64_t sampled_ns(const struct script *script, const struct polled_thread *thread)
@@ -137,9 +144,9 @@ static uint64_t sampled_ns(const struct script *script, const struct polled_thre
 }
 
 /* Its clocks went with it. Its samples tell how long it still ran, or else its last window does. */
-void script_add_end(struct script *script, struct polled_thread *thread)
+static void add_end(struct script *script, struct polled_thread *thread)
 {
-    const struct window *window = &script->window;
+    struct window *window = &script->window;
     uint64_t length_ns = window->end_ns - window->begin_ns;
     bool is_first = thread->character.files.tid == thread->character.files.pid;
     bool is_blocked = thread->ledger.state == THREAD_BLOCKED;
@@ -147,13 +154,43 @@ void script_add_end(struct script *script, struct polled_thread *thread)
                       : is_blocked                 ? 0
                                                    : thread->ledger.last_run_ns / 2;
     run_ns = MIN(run_ns, length_ns);
+    uint64_t spare_ns = length_ns - run_ns;
     /* A process's first thread is usually its last too. */
-    uint64_t begin_ns =
-        window->begin_ns + (is_blocked ? (length_ns - run_ns) / (is_first ? 1 : 2) : 0);
+    uint64_t offset_ns = !is_blocked ? 0 : is_first ? spare_ns : spare_ns / 2;
+    if (window->is_crowded && !is_first) {
+        offset_ns = MIN(window->next_run_ns % length_ns, spare_ns);
+        window->next_run_ns += run_ns;
+    }
+    bool is_running = thread->ledger.state == THREAD_RUNNING;
     if (!thread->is_introduced)
         add_line(script, thread, EVENT_START, window->begin_ns);
-    add_run(script, thread, thread->ledger.state == THREAD_RUNNING, begin_ns, begin_ns + run_ns);
+    if (is_running && offset_ns)
+        add_line(script, thread, EVENT_PREEMPT, window->begin_ns);
+    uint64_t begin_ns = window->begin_ns + offset_ns;
+    add_run(script, thread, is_running && !offset_ns, begin_ns, begin_ns + run_ns);
     add_line(script, thread, EVENT_EXIT, begin_ns + run_ns);
+}
+
+void script_add_thread(struct script *script, struct polled_thread *thread)
+{
+    g_ptr_array_add(script->threads, thread);
+}
+
+void script_lay_out(struct script *script)
+{
+    uint32_t cpus = MAX(script->roster->story->ingest->options.run.cpus, 1);
+    uint32_t lagging_count = 0;
+    for (guint i = 0; i < script->threads->len; i++) {
+        const struct polled_thread *thread = script->threads->pdata[i];
+        lagging_count += !thread->has_ended && ledger_may_lag(&thread->ledger, &thread->reading);
+    }
+    /* Only as many as there are CPUs can be on one. */
+    script->window.lag_ns = script->tick_ns * cpus / MAX(lagging_count, cpus);
+    script->window.is_crowded = script->threads->len > cpus + 1;
+    for (guint i = 0; i < script->threads->len; i++) {
+        struct polled_thread *thread = script->threads->pdata[i];
+        (thread->has_ended ? add_end : add_reading)(script, thread);
+    }
 }
 
 /* They are read when they are next needed. */
@@ -218,4 +255,5 @@ void script_tell(struct script *script)
     for (guint i = 0; i < script->lines->len; i++)
         tell_line(script, &g_array_index(script->lines, struct line, i));
     g_array_set_size(script->lines, 0);
+    g_ptr_array_set_size(script->threads, 0);
 }

@@ -9,6 +9,8 @@ struct script {
     struct roster *roster;
     const struct preload *preload;
     struct window window;
+    uint64_t tick_ns;
+    GPtrArray *threads; /* that have stirred */
     GArray *lines;
     uint32_t *next_slots; /* by slot: the thread's next sample, plus one */
     bool is_paused;
@@ -22,10 +24,10 @@ void script_deinit(struct script *script);
 void script_add_sample(struct script *script, struct polled_thread *thread, uint32_t slot);
 /* Its process runs a new program. */
 void script_add_exec(struct script *script, struct polled_thread *thread);
-/* For each thread, one of these two in a window. */
-void script_add_reading(struct script *script, struct polled_thread *thread,
-                        const struct reading *reading);
-void script_add_end(struct script *script, struct polled_thread *thread);
+/* Takes its `reading`, or that it `has_ended`. At most once in a window. */
+void script_add_thread(struct script *script, struct polled_thread *thread);
+/* Call once all are added. */
+void script_lay_out(struct script *script);
 
 /* Also releases the samples, and removes the threads that ended from the roster. */
 void script_tell(struct script *script);

@@ -100,7 +100,52 @@ static void sighting_clear(void *pointer)
     g_free(sighting->addresses);
 }
 
-struct sighting *sighting_take(struct lookout *lookout, struct thread_files *files)
+void haunts_clear(struct haunts *haunts)
+{
+    for (size_t i = 0; i < HAUNT_COUNT; i++)
+        sighting_assign(&haunts->sightings[i], NULL);
+}
+
+/* The index of the one at the same depth in the same call on the same object, or of the last. */
+static size_t find_haunt(const struct haunts *haunts, const struct thread_place *place,
+                         bool *is_found)
+{
+    for (size_t i = 0; i < HAUNT_COUNT && haunts->sightings[i]; i++) {
+        const struct thread_place *known = &haunts->sightings[i]->place;
+        *is_found = known->stack_pointer == place->stack_pointer &&
+                    known->instruction_pointer == place->instruction_pointer &&
+                    known->call_number == place->call_number &&
+                    known->arguments[0] == place->arguments[0];
+        if (*is_found)
+            return i;
+    }
+    return HAUNT_COUNT - 1;
+}
+
+static void remember(struct haunts *haunts, struct sighting *sighting)
+{
+    size_t index = find_haunt(haunts, &sighting->place, &(bool){false});
+    sighting_assign(&haunts->sightings[index], NULL);
+    memmove(haunts->sightings + 1, haunts->sightings, index * sizeof *haunts->sightings);
+    haunts->sightings[0] = g_rc_box_acquire(sighting);
+}
+
+/* Dropping the waits that end while they are read would make short ones seem rare. So such a wait
+ * counts as an earlier one in its place, without the owner that that had. */
+static struct sighting *recall(const struct haunts *haunts, const struct thread_place *place,
+                               uint64_t time_ns)
+{
+    bool is_found = false;
+    struct sighting *sighting = haunts->sightings[find_haunt(haunts, place, &is_found)];
+    if (!is_found)
+        return NULL;
+    sighting->time_ns = time_ns;
+    sighting->owner = 0;
+    return g_rc_box_acquire(sighting);
+}
+
+struct sighting *sighting_take(struct lookout *lookout, struct thread_files *files,
+                               struct haunts *haunts)
 {
     struct thread_place place;
     if (!thread_read_place(files, &place)) {
@@ -110,18 +155,23 @@ struct sighting *sighting_take(struct lookout *lookout, struct thread_files *fil
     /* One that is ending has no registers. */
     if (place.instruction_pointer == 0)
         return NULL;
+    uint64_t time_ns = monotonic_ns();
     struct sighting *sighting = g_rc_box_new0(struct sighting);
-    sighting->time_ns = monotonic_ns();
+    sighting->time_ns = time_ns;
     sighting->place = place;
     copy_stack(sighting, files->tid);
     if (place.call_number == SYS_futex)
         look_at_futex(sighting, files->tid);
     /* Had it moved on meanwhile, all that could be of another wait. */
-    if (!thread_read_place(files, &place) || memcmp(&place, &sighting->place, sizeof place) != 0)
+    struct thread_place later;
+    if (!thread_read_place(files, &later) || memcmp(&later, &place, sizeof place) != 0) {
         sighting_assign(&sighting, NULL);
+        return recall(haunts, &place, time_ns);
+    }
     /* This takes longer than many a wait lasts, and a descriptor seldom changes that soon. */
-    if (sighting && place.call_number != SYS_futex)
+    if (place.call_number != SYS_futex)
         look_at_other_wait(sighting, lookout, files);
+    remember(haunts, sighting);
     return sighting;
 }
 

@@ -39,8 +39,20 @@ struct lookout {
     bool was_refused;
 };
 
+enum {
+    HAUNT_COUNT = 8
+};
+
+/* A thread's last sightings in different places, the latest first. */
+struct haunts {
+    struct sighting *sightings[HAUNT_COUNT];
+};
+
+void haunts_clear(struct haunts *haunts);
+
 /* NULL if it is not blocked, or may not be looked into. */
-struct sighting *sighting_take(struct lookout *lookout, struct thread_files *files);
+struct sighting *sighting_take(struct lookout *lookout, struct thread_files *files,
+                               struct haunts *haunts);
 
 /* Puts `sighting` in `*place`, and lets go of what was there. Either may be NULL. */
 void sighting_assign(struct sighting **place, struct sighting *sighting);

@@ -31,6 +31,7 @@ void character_forget(struct character *character)
 {
     for (size_t length = 0; length < WAIT_LENGTH_COUNT; length++)
         sighting_assign(&character->examples[length], NULL);
+    haunts_clear(&character->haunts);
 }
 
 void character_deinit(struct character *character, struct story *story)
@@ -44,6 +45,11 @@ void character_deinit(struct character *character, struct story *story)
 struct thread *character_thread(const struct character *character, const struct story *story)
 {
     return tasks_find_thread(story->ingest, character->files.tid);
+}
+
+struct sighting *character_sight(struct character *character, struct lookout *lookout)
+{
+    return sighting_take(lookout, &character->files, &character->haunts);
 }
 
 static int length_of(uint64_t length_ns)
@@ -129,11 +135,24 @@ static uint32_t presume_waker(const struct story *story, const struct character 
         if (other && !runner && is_within_reach(waiter, other->process->pid))
             runner = other->id;
     }
-    const struct departure *last = &story->last_departure;
-    uint64_t since_ns = story->ingest->now_ns - last->time_ns;
-    bool may_be_last = last->thread != thread->id && is_within_reach(waiter, last->pid) &&
-                       since_ns <= (runner && last->thread != owner ? HANDOVER_NS : story->blur_ns);
-    return may_be_last ? last->thread : runner;
+    for (const struct departure *last = story->departures;
+         last < story->departures + DEPARTURE_COUNT; last++) {
+        uint64_t since_ns = story->ingest->now_ns - last->time_ns;
+        if (last->thread != thread->id && is_within_reach(waiter, last->pid) &&
+            since_ns <= (runner && last->thread != owner ? HANDOVER_NS : story->blur_ns))
+            return last->thread;
+    }
+    return runner;
+}
+
+static void note_departure(struct story *story, const struct thread *thread)
+{
+    struct departure *departures = story->departures;
+    size_t older = 0;
+    while (older < DEPARTURE_COUNT - 1 && departures[older].thread != thread->id)
+        older++;
+    memmove(departures + 1, departures, older * sizeof *departures);
+    departures[0] = (struct departure){thread->id, thread->process->pid, story->ingest->now_ns};
 }
 
 static bool has_timed_out(const struct story *story, const struct character *character)
@@ -201,11 +220,11 @@ void story_tell(struct story *story, const struct move *move)
 
     struct event_record event = {.kind = move->kind, .cpu = move->cpu};
     if (move->kind == EVENT_RUN) {
-        event.flags = EVENT_FROM_IDLE;
+        event.flags = EVENT_PRESUMED;
         character->running_link.data = character;
         g_queue_push_head_link(&story->running, &character->running_link);
     } else {
-        story->last_departure = (struct departure){thread->id, thread->process->pid, now_ns};
+        note_departure(story, thread);
     }
     if (move->kind == EVENT_BLOCK)
         describe_block(story, move, thread, &event);

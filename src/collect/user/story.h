@@ -7,12 +7,14 @@
 #include "collect/user/sighting.h"
 
 enum {
-    WAIT_LENGTH_COUNT = 4
+    WAIT_LENGTH_COUNT = 4,
+    DEPARTURE_COUNT = 4,
 };
 
 /* The start of a follower's own record of a thread. */
 struct character {
     struct thread_files files;
+    struct haunts haunts;
     struct sighting *examples[WAIT_LENGTH_COUNT];
     struct sighting *wait; /* the present one, if anything is known of it */
     bool is_wait_sighted;
@@ -40,9 +42,9 @@ struct departure {
 struct story {
     struct ingest *ingest;
     struct lookout lookout;
-    uint64_t blur_ns; /* how far the time of a move may be off */
-    GQueue running;   /* the latest to arrive first */
-    struct departure last_departure;
+    uint64_t blur_ns;                             /* how far the time of a move may be off */
+    GQueue running;                               /* the latest to arrive first */
+    struct departure departures[DEPARTURE_COUNT]; /* of different threads, the latest first */
 };
 
 void story_deinit(struct story *story);
@@ -51,6 +53,8 @@ void character_init(struct character *character, uint32_t pid, uint32_t tid);
 void character_deinit(struct character *character, struct story *story);
 /* NULL before it is introduced, and after its end. */
 struct thread *character_thread(const struct character *character, const struct story *story);
+/* NULL if it is not blocked, or may not be looked into. */
+struct sighting *character_sight(struct character *character, struct lookout *lookout);
 /* Keeps a sighting as the example for the thread's waits of that length. */
 void character_learn(struct character *character, struct sighting *sighting, uint64_t length_ns);
 /* For when it runs a new program. */

@@ -201,7 +201,7 @@ uint32_t switches_read(struct switches *switches, uint64_t watermark_ns)
         block_count += move->kind == EVENT_BLOCK;
         if (move->kind != EVENT_BLOCK || move->length_ns || move->sighting)
             continue;
-        runner->sighting = sighting_take(&switches->story->lookout, &runner->character.files);
+        runner->sighting = character_sight(&runner->character, &switches->story->lookout);
         g_array_append_val(sighted, runner->character.files.tid);
     }
     if (sighted->len)
