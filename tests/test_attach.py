@@ -5,12 +5,12 @@ import os
 import pwd
 import shutil
 import signal
-import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
+from attaching import awaiting_cues, thread_states, wait_for_sleepers
 from checks import check_reached_by, check_states_add_up
 from namespaces import in_namespaces, with_private_mount
 from support import (
@@ -34,16 +34,6 @@ from support import (
 pytestmark = pytest.mark.usefixtures("collector")
 
 
-def thread_states(pid):
-    paths = Path(f"/proc/{pid}/task").glob("*/stat")
-    return [path.read_text().rpartition(") ")[2][0] for path in paths]
-
-
-def wait_for_sleepers(pid, count):
-    """Twice, since the threads are not all looked at in the same instant."""
-    wait_until(lambda: thread_states(pid) == thread_states(pid) == ["S"] * count, "all sleep")
-
-
 def attach_for(duration, pid, folder, under=(), **options):
     path = Path(folder) / "run.weft"
     command = [WEFT, "record", "-o", path, "--rate", 999, "--duration", duration, "-p", pid]
@@ -60,13 +50,6 @@ def attached(pid, folder):
         _, stderr = recorder.communicate(timeout=HANG_TIMEOUT_S)
     check_no_sanitizer_report(stderr)
     assert recorder.returncode == 0, stderr
-
-
-@contextlib.contextmanager
-def awaiting_cues(*command, **options):
-    with started(*command, stdin=subprocess.PIPE, **options) as process:
-        assert process.stdout.readline() == "ready\n"
-        yield process
 
 
 @pytest.fixture(scope="module")
@@ -237,5 +220,5 @@ def test_what_cannot_be_attached_to_is_named(sleepers, tmp_path):
     assert "is a thread" in refusal("-p", thread)
     assert "no process" in refusal("-p", 2**31 - 1)
     assert "not '1,2'" in refusal("-p", "1,2")
-    assert "not both" in refusal("-p", sleepers.pid, "--", "true")
+    assert "only one of" in refusal("-p", sleepers.pid, "--", "true")
     assert os.listdir(tmp_path) == []

@@ -20,6 +20,8 @@ enum {
 struct arguments {
     char *output_path;
     char *pid;
+    char *cgroup;
+    gboolean wants_all;
     char *collector;
     char *rate;
     char *duration;
@@ -34,6 +36,7 @@ static void arguments_deinit(struct arguments *arguments)
 {
     g_free(arguments->output_path);
     g_free(arguments->pid);
+    g_free(arguments->cgroup);
     g_free(arguments->collector);
     g_free(arguments->rate);
     g_free(arguments->duration);
@@ -50,6 +53,10 @@ static bool parse_arguments(struct arguments *arguments, int argc, char ***argv,
          "Write FILE instead of the next free PROGRAM.N.weft", "FILE"},
         {"pid", 'p', 0, G_OPTION_ARG_FILENAME, &arguments->pid,
          "Attach to a running process, until it ends or Ctrl-C", "PID"},
+        {"cgroup", 0, 0, G_OPTION_ARG_FILENAME, &arguments->cgroup,
+         "Attach to all that is in a control group, or joins it", "PATH"},
+        {"all", 'a', 0, G_OPTION_ARG_NONE, &arguments->wants_all,
+         "Attach to every process; needs the kernel collector", NULL},
         {"quiet", 'q', 0, G_OPTION_ARG_NONE, &arguments->quiet, "Do not print the summary", NULL},
         {"rate", 0, 0, G_OPTION_ARG_FILENAME, &arguments->rate,
          "Sample at a fixed rate instead of 999 Hz falling to 199 Hz", "HZ"},
@@ -68,7 +75,8 @@ static bool parse_arguments(struct arguments *arguments, int argc, char ***argv,
         G_OPTION_ENTRY_NULL,
     };
     g_set_prgname("weft record");
-    g_autoptr(GOptionContext) context = g_option_context_new("(-- COMMAND... | -p PID)");
+    g_autoptr(GOptionContext) context =
+        g_option_context_new("(-- COMMAND... | -p PID | --cgroup PATH | -a)");
     g_option_context_set_summary(
         context, "Run a program or attach to one, record where its time goes and print a "
                  "summary on standard error.");
@@ -80,9 +88,10 @@ static bool parse_arguments(struct arguments *arguments, int argc, char ***argv,
         return false;
     (*argv)[argc] = NULL;
     *argv += argc > 1 && strcmp((*argv)[1], "--") == 0 ? 2 : 1;
-    if (**argv && arguments->pid)
-        return error_set_usage(error, "give either a command or -p, not both");
-    return **argv || arguments->pid ||
+    int subject_count = !!**argv + !!arguments->pid + !!arguments->cgroup + !!arguments->wants_all;
+    if (subject_count > 1)
+        return error_set_usage(error, "give only one of a command, -p, --cgroup and -a");
+    return subject_count ||
            error_set_usage(error, "no command to record: weft record -- COMMAND..., or -p PID");
 }
 
@@ -124,10 +133,12 @@ static bool read_options(const struct arguments *arguments, struct session_optio
                          GError **error)
 {
     options->output_path = arguments->output_path;
+    options->running.cgroup = arguments->cgroup;
+    options->running.is_machine = arguments->wants_all;
     options->use_debuginfod = arguments->use_debuginfod;
     if ((arguments->collector &&
          !parse_collector(arguments->collector, &options->collector, error)) ||
-        (arguments->pid && !parse_pid(arguments->pid, &options->pid, error)) ||
+        (arguments->pid && !parse_pid(arguments->pid, &options->running.pid, error)) ||
         (arguments->rate && !parse_rate(arguments->rate, &options->rate_hz, error)) ||
         (arguments->duration &&
          !duration_parse(arguments->duration, &options->duration_ns, error)) ||
@@ -141,6 +152,8 @@ static bool read_options(const struct arguments *arguments, struct session_optio
         return error_set_usage(
             error,
             "--duration counts from the program's start, so it must be more than --resume-after");
+    if (options->running.is_machine && options->collector == COLLECTOR_USER)
+        return error_set_usage(error, "-a works only with the kernel collector");
     if (arguments->duration && options->duration_ns == 0)
         return error_set_usage(error, "--duration must be more than zero");
     if (arguments->keep_last && options->keep_ns == 0)
@@ -212,7 +225,7 @@ int record_main(int argc, char **argv)
     if (!parse_arguments(&arguments, argc, &argv, &error) ||
         !read_options(&arguments, &options, &error))
         return fail(error);
-    if (options.pid)
+    if (!*argv)
         return be_recorder(&options, arguments.quiet);
     CLEANUP(keeper_deinit) struct keeper keeper;
     if (!keeper_start(&keeper, &error))

@@ -1,13 +1,13 @@
 #include "collect/attach.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/pidfd.h>
 
 #include "base/cleanup.h"
 #include "base/error.h"
 #include "collect/process_status.h"
+#include "ingest/tasks.h"
 
 static char **read_command(pid_t pid)
 {
@@ -22,34 +22,10 @@ static char **read_command(pid_t pid)
     return g_strv_builder_end(command);
 }
 
-static bool is_own_proc(void)
+static bool find_process(struct attachment *attachment, pid_t pid, GError **error)
 {
-    g_autofree char *self = g_file_read_link("/proc/self", NULL);
-    return self && g_ascii_strtoll(self, NULL, 10) == getpid();
-}
-
-/* One that still has the process's memory. 0 if there is none that can be looked into. */
-static pid_t find_live_thread(pid_t pid, GError **error)
-{
-    g_autoptr(GArray) tids = process_threads(pid);
-    for (guint i = 0; i < tids->len; i++) {
-        pid_t tid = g_array_index(tids, pid_t, i);
-        g_autofree char *path = g_strdup_printf("/proc/%d/maps", tid);
-        AUTO_CLOSE int mappings = open(path, O_RDONLY | O_CLOEXEC);
-        if (mappings < 0 && errno == EACCES) {
-            error_set(error, "process %d is not yours to look into; attach with sudo", pid);
-            return 0;
-        }
-        if (mappings >= 0 && read(mappings, &(char){0}, 1) == 1)
-            return tid;
-    }
-    error_set(error, "process %d has ended, or is a kernel thread", pid);
-    return 0;
-}
-
-bool attachment_init(struct attachment *attachment, pid_t pid, GError **error)
-{
-    *attachment = (struct attachment){pid, pidfd_open(pid, 0)};
+    attachment->pid = pid;
+    attachment->fd = pidfd_open(pid, 0);
     if (attachment->fd < 0 && errno == ESRCH)
         return error_set(error, "there is no process %d", pid);
     if (attachment->fd < 0 && (errno == EINVAL || errno == ENOENT))
@@ -59,26 +35,69 @@ bool attachment_init(struct attachment *attachment, pid_t pid, GError **error)
     if (pid == getpid())
         return error_set(error, "process %d is this recorder", pid);
 
-    if (!is_own_proc())
-        return error_set(error,
-                         "/proc shows another PID namespace than Weft's; mount one for this, "
-                         "as `unshare --mount-proc` does");
-    pid_t tid = find_live_thread(pid, error);
-    if (tid == 0)
+    if (!process_is_own_proc(error))
         return false;
+    pid_t tid = process_live_thread(pid);
+    if (tid < 0)
+        return error_set(error, "process %d is not yours to look into; attach with sudo", pid);
+    if (tid == 0)
+        return error_set(error, "process %d has ended, or is a kernel thread", pid);
     attachment->name = g_strchomp(process_read_file(pid, "comm", NULL) ?: g_strdup(""));
     attachment->command = read_command(tid);
     return true;
 }
 
+static bool find_group(struct attachment *attachment, const char *cgroup, pid_t helper,
+                       GError **error)
+{
+    if (!process_is_own_proc(error))
+        return false;
+    attachment->group = g_new(struct group, 1);
+    if (!group_init(attachment->group, cgroup, helper, error))
+        return false;
+    char *folder = attachment->group->folder;
+    attachment->name = folder ? g_path_get_basename(folder) : g_strdup("system");
+    attachment->command = g_strdupv((char *[]){folder ? "--cgroup" : "-a", folder, NULL});
+    return true;
+}
+
+bool attachment_init(struct attachment *attachment, const struct attachment_choice *choice,
+                     pid_t helper, GError **error)
+{
+    *attachment = (struct attachment){.fd = -1};
+    return choice->pid ? find_process(attachment, choice->pid, error)
+                       : find_group(attachment, choice->cgroup, helper, error);
+}
+
 void attachment_deinit(struct attachment *attachment)
 {
     close_fd(&attachment->fd);
+    if (attachment->group)
+        group_deinit(attachment->group);
+    g_free(attachment->group);
     g_free(attachment->name);
     g_strfreev(attachment->command);
 }
 
+bool attachment_follow(const struct attachment *attachment, struct collector *collector,
+                       GError **error)
+{
+    return attachment->group ? group_follow(attachment->group, collector, error)
+                             : collector->methods->follow(collector, attachment->pid, error);
+}
+
+bool attachment_take_census(const struct attachment *attachment, struct collector *collector,
+                            struct ingest *ingest, GError **error)
+{
+    if (attachment->group)
+        return group_take_census(attachment->group, ingest, error);
+    return collector->methods->take_census(collector, ingest, attachment->pid, error) &&
+           (tasks_find_process(ingest, (uint32_t)attachment->pid) ||
+            error_set(error, "process %d ended before it could be recorded", attachment->pid));
+}
+
 bool attachment_has_ended(const struct attachment *attachment)
 {
-    return poll(&(struct pollfd){attachment->fd, POLLIN}, 1, 0) > 0;
+    return attachment->group ? attachment->group->is_gone
+                             : poll(&(struct pollfd){attachment->fd, POLLIN}, 1, 0) > 0;
 }

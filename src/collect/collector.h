@@ -41,6 +41,14 @@ struct collector_methods {
     /* Stops watching and fills in its counts. Kernel addresses can still be named. */
     void (*stop)(struct collector *collector, struct ingest *ingest, struct end_record *end);
     void (*destroy)(struct collector *collector);
+
+    /* A collector may have these two, for many processes at once. The first takes the place of
+     * `follow`, for all that are ever in a control group or, with -1, on the machine. */
+    bool (*follow_group)(struct collector *collector, int cgroup_fd, GError **error);
+    bool (*take_group_census)(struct collector *collector, struct ingest *ingest,
+                              const GArray *pids, GError **error);
+    /* Ends a process in the recording, though it runs on. May be NULL. */
+    void (*release)(struct collector *collector, struct ingest *ingest, pid_t pid);
 };
 
 /* The best one that starts, of those that the choice allows. */

@@ -41,9 +41,12 @@ collect = declare_dependency(
     [
       'attach.c',
       'caller.c',
+      'cgroup.c',
+      'cgroup_mounts.c',
       'collector.c',
       'control.c',
       'descriptors.c',
+      'group.c',
       'keeper.c',
       'idle.c',
       'kernel/collector.c',

@@ -27,14 +27,15 @@ struct identity {
     uint64_t time_ns;
 };
 
-static int open_event(struct perf_event_attr attributes, pid_t tid, uint32_t cpu)
+/* With PERF_FLAG_PID_CGROUP, `tid` is the descriptor of a control group. */
+static int open_event(struct perf_event_attr attributes, pid_t tid, uint32_t cpu, unsigned flags)
 {
     attributes.sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
     attributes.sample_id_all = true;
     attributes.use_clockid = true;
     attributes.clockid = CLOCK_MONOTONIC;
     attributes.exclude_kernel = true;
-    return perf_event_open(attributes, tid, (int)cpu);
+    return perf_event_open_with(attributes, tid, (int)cpu, flags);
 }
 
 static size_t mapped_size(const struct perf_rings *rings)
@@ -61,7 +62,7 @@ static int open_rings(struct perf_rings *rings, int epoll_fd)
                                          .watermark = true,
                                          .wakeup_watermark = (uint32_t)rings->size / 4};
     for (uint32_t cpu = 0; cpu < (uint32_t)sysconf(_SC_NPROCESSORS_CONF); cpu++) {
-        AUTO_CLOSE int fd = open_event(attributes, 0, cpu);
+        AUTO_CLOSE int fd = open_event(attributes, 0, cpu, 0);
         if (fd < 0 && errno == ENODEV)
             continue;
         if (fd < 0)
@@ -122,13 +123,12 @@ void perf_events_enable(const GArray *events, bool is_enabled)
               is_enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
-static bool watch_thread(const struct perf_rings *rings, struct perf_event_attr attributes,
-                         pid_t tid, GArray *events, GError **error)
+static bool open_on_each_cpu(const struct perf_rings *rings, struct perf_event_attr attributes,
+                             pid_t tid, unsigned flags, GArray *events, GError **error)
 {
-    attributes.inherit = true;
     for (guint i = 0; i < rings->rings->len; i++) {
         const struct perf_ring *ring = perf_rings_at(rings, i);
-        int fd = open_event(attributes, tid, ring->cpu);
+        int fd = open_event(attributes, tid, ring->cpu, flags);
         if (fd < 0 && (errno == ESRCH || errno == ENODEV))
             continue;
         if (fd >= 0)
@@ -137,6 +137,20 @@ static bool watch_thread(const struct perf_rings *rings, struct perf_event_attr 
             return error_set_system(error, errno, "cannot follow the program with perf events");
     }
     return true;
+}
+
+static bool watch_thread(const struct perf_rings *rings, struct perf_event_attr attributes,
+                         pid_t tid, GArray *events, GError **error)
+{
+    attributes.inherit = true;
+    return open_on_each_cpu(rings, attributes, tid, 0, events, error);
+}
+
+bool perf_rings_watch_cpus(const struct perf_rings *rings, struct perf_event_attr attributes,
+                           int cgroup_fd, GArray *events, GError **error)
+{
+    return open_on_each_cpu(rings, attributes, cgroup_fd, cgroup_fd >= 0 ? PERF_FLAG_PID_CGROUP : 0,
+                            events, error);
 }
 
 static bool has_room(size_t thread_count, size_t cpu_count, GError **error)

@@ -42,6 +42,9 @@ GArray *perf_events_create(void);
  * process that already `has_threads` takes one for each of them and each CPU. */
 bool perf_rings_watch(const struct perf_rings *rings, struct perf_event_attr attributes, pid_t pid,
                       bool has_threads, GArray *events, GError **error);
+/* Opens an event for whatever runs on each CPU in a control group or, with -1, at all. */
+bool perf_rings_watch_cpus(const struct perf_rings *rings, struct perf_event_attr attributes,
+                           int cgroup_fd, GArray *events, GError **error);
 void perf_events_enable(const GArray *events, bool is_enabled);
 
 static inline struct perf_ring *perf_rings_at(const struct perf_rings *rings, guint index)

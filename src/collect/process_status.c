@@ -1,9 +1,13 @@
 #include "collect/process_status.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/error.h"
+
+#include "base/cleanup.h"
 
 /* /proc/PID/limits has a heading, then a line for each resource in the order of their numbers. */
 enum {
@@ -83,4 +87,19 @@ GArray *process_threads(pid_t pid)
     for (const char *name; folder && (name = g_dir_read_name(folder));)
         g_array_append_vals(tids, &(pid_t){(pid_t)g_ascii_strtoll(name, NULL, 10)}, 1);
     return tids;
+}
+
+pid_t process_live_thread(pid_t pid)
+{
+    g_autoptr(GArray) tids = process_threads(pid);
+    for (guint i = 0; i < tids->len; i++) {
+        pid_t tid = g_array_index(tids, pid_t, i);
+        g_autofree char *path = g_strdup_printf("/proc/%d/maps", tid);
+        AUTO_CLOSE int mappings = open(path, O_RDONLY | O_CLOEXEC);
+        if (mappings < 0 && errno == EACCES)
+            return -1;
+        if (mappings >= 0 && read(mappings, &(char){0}, 1) == 1)
+            return tid;
+    }
+    return 0;
 }

@@ -19,3 +19,6 @@ int process_umask(pid_t pid);
 bool process_limits(pid_t pid, struct rlimit limits[RLIM_NLIMITS]);
 /* The ids of its threads; none if it is gone. */
 GArray *process_threads(pid_t pid);
+/* A thread that still has its memory. 0 for a kernel thread and once it has ended; -1 if this user
+ * may not look into it. */
+pid_t process_live_thread(pid_t pid);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/units.h"
+#include "collect/cgroup_mounts.h"
 
 enum {
     MILLICPUS_PER_CPU = 1000,
@@ -11,12 +12,6 @@ enum {
     TASK_IS_EXITING = 0x4,
     /* In /proc/PID/stat, counted from the one after the name. */
     FLAGS_FIELD = 6,
-};
-
-struct mount {
-    char *root; /* the group that it shows */
-    char *folder;
-    bool is_unified;
 };
 
 struct group {
@@ -29,7 +24,7 @@ struct group {
 
 struct quotas {
     char *proc;
-    GArray *mounts;     /* struct mount, those that may have the CPU controller */
+    GArray *mounts;     /* struct cgroup_mount */
     GHashTable *groups; /* folder -> struct group */
 };
 
@@ -42,50 +37,14 @@ static char *read_text(const char *folder, const char *name)
     return g_file_get_contents(path, &text, NULL, NULL) ? g_strdup(text) : NULL;
 }
 
-static bool lists_cpu(const char *list)
-{
-    g_auto(GStrv) names = g_strsplit(list, ",", 0);
-    return g_strv_contains((const char *const *)names, "cpu");
-}
-
-/* ID PARENT DEVICE ROOT FOLDER OPTIONS... - TYPE SOURCE OPTIONS */
-static void add_mount(struct quotas *quotas, const char *line)
-{
-    const char *separator = strstr(line, " - cgroup");
-    if (!separator)
-        return;
-    g_auto(GStrv) place = g_strsplit(line, " ", 0);
-    g_auto(GStrv) system = g_strsplit(separator + strlen(" - "), " ", 0);
-    if (g_strv_length(place) < 5 || g_strv_length(system) < 3)
-        return;
-    bool is_unified = strcmp(system[0], "cgroup2") == 0;
-    if (is_unified || lists_cpu(system[2])) {
-        struct mount mount = {g_strcompress(place[3]), g_strcompress(place[4]), is_unified};
-        g_array_append_val(quotas->mounts, mount);
-    }
-}
-
-static void clear_mount(void *element)
-{
-    struct mount *mount = element;
-    g_free(mount->root);
-    g_free(mount->folder);
-}
-
 struct quotas *quotas_create(const char *proc)
 {
     struct quotas *quotas = g_new(struct quotas, 1);
     *quotas = (struct quotas){
         .proc = g_strdup(proc),
-        .mounts = g_array_new(false, false, sizeof(struct mount)),
+        .mounts = cgroup_mounts_read(proc),
         .groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
     };
-    g_array_set_clear_func(quotas->mounts, clear_mount);
-    /* The kernel gives both groups and mounts as the reader's namespace sees them. */
-    g_autofree char *text = read_text(proc, "self/mountinfo");
-    g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", 0);
-    for (char **line = lines; *line; line++)
-        add_mount(quotas, *line);
     return quotas;
 }
 
@@ -97,40 +56,13 @@ void quotas_destroy(struct quotas *quotas)
     g_free(quotas);
 }
 
-static bool is_at_or_below(const char *path, const char *top)
-{
-    return g_str_has_prefix(path, top) && (path[strlen(top)] == '/' || path[strlen(top)] == '\0');
-}
-
-/* What follows the mount's folder in the group's; NULL if the mount does not show the group. */
-static const char *path_in_mount(const struct mount *mount, const char *path)
-{
-    const char *root = strcmp(mount->root, "/") == 0 ? "" : mount->root;
-    if (!is_at_or_below(path, root) || is_at_or_below(path + strlen(root), "/.."))
-        return NULL;
-    return strcmp(path, "/") == 0 ? "" : path + strlen(root);
-}
-
-/* The one that shows the most ancestors, and of equals the last, which may cover the others. */
-static const struct mount *find_mount(const struct quotas *quotas, const char *path,
-                                      bool is_unified)
-{
-    const struct mount *best = NULL;
-    for (guint i = 0; i < quotas->mounts->len; i++) {
-        const struct mount *mount = &g_array_index(quotas->mounts, struct mount, i);
-        if (mount->is_unified == is_unified && path_in_mount(mount, path) &&
-            (!best || strlen(mount->root) <= strlen(best->root)))
-            best = mount;
-    }
-    return best;
-}
-
 static void mark_with_ancestors(struct quotas *quotas, const char *path, bool is_unified)
 {
-    const struct mount *mount = find_mount(quotas, path, is_unified);
+    const struct cgroup_mount *mount =
+        cgroup_mounts_find(quotas->mounts, is_unified ? NULL : "cpu", path);
     if (!mount)
         return;
-    g_autofree char *folder = g_strconcat(mount->folder, path_in_mount(mount, path), NULL);
+    g_autofree char *folder = cgroup_mount_folder(mount, path);
     for (char *end = folder + strlen(folder); end && end >= folder + strlen(mount->folder);
          end = strrchr(folder, '/')) {
         *end = '\0';
@@ -167,7 +99,7 @@ static char *group_of(const struct quotas *quotas, pid_t pid, bool *is_unified)
         /* NUMBER:CONTROLLERS:PATH */
         g_auto(GStrv) fields = g_strsplit(*line, ":", 3);
         *is_unified = false;
-        if (g_strv_length(fields) == 3 && lists_cpu(fields[1]))
+        if (g_strv_length(fields) == 3 && cgroup_lists_controller(fields[1], "cpu"))
             return g_strdup(fields[2]);
         if (g_str_has_prefix(*line, "0::"))
             unified_path = *line + strlen("0::");

@@ -6,7 +6,6 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 #include "base/units.h"
-#include "collect/attach.h"
 #include "collect/control.h"
 #include "collect/output_file.h"
 #include "collect/priority.h"
@@ -69,7 +68,7 @@ static void start_ingest(struct session *session)
     char *const *command = session->attachment.command ?: session->options->command;
     session->cache_directory = g_build_filename(g_get_user_cache_dir(), "weft", NULL);
     struct ingest_options options = {
-        .run = run_facts_init(&session->facts, session->program, command, session->options->pid),
+        .run = run_facts_init(&session->facts, session->program, command, session->attachment.pid),
         .naming = {session->cache_directory, session->options->use_debuginfod},
         .segment_length_ns = trimmer_segment_length_ns(session->options->keep_ns),
         .starts_paused = session->options->starts_paused,
@@ -83,31 +82,55 @@ static void start_ingest(struct session *session)
              options.run.rate_hz);
 }
 
-static bool find_program(struct session *session, GError **error)
+static bool attaches(const struct session *session)
+{
+    return !session->options->command;
+}
+
+static bool create_collector(struct session *session, GError **error)
 {
     const struct session_options *options = session->options;
-    if (options->pid && !attachment_init(&session->attachment, options->pid, error))
+    struct collector_options wanted = {options->running.is_machine ? COLLECTOR_KERNEL
+                                                                   : options->collector,
+                                       options->rate_hz, attaches(session)};
+    session->collector = collector_create(&wanted, error);
+    if (!session->collector && options->running.is_machine)
+        g_prefix_error(error, "-a works only with the kernel collector, and ");
+    return session->collector;
+}
+
+static bool find_running(struct session *session, GError **error)
+{
+    if (!attachment_init(&session->attachment, &session->options->running, session->signals.witness,
+                         error) ||
+        !create_collector(session, error))
         return false;
-    session->program = options->pid ? g_strdup(session->attachment.name)
-                                    : g_path_get_basename(options->command[0]);
-    session->collector = collector_create(
-        &(struct collector_options){options->collector, options->rate_hz, options->pid}, error);
-    if (!session->collector || (!options->pid && !launch_fork(&session->launch, &session->caller,
-                                                              &session->signals, error)))
+    session->program = g_strdup(session->attachment.name);
+    session->pid = session->attachment.pid;
+    priority_raise();
+    return attachment_follow(&session->attachment, session->collector, error);
+}
+
+static bool fork_program(struct session *session, GError **error)
+{
+    if (!create_collector(session, error) ||
+        !launch_fork(&session->launch, &session->caller, &session->signals, error))
         return false;
-    session->pid = options->pid ?: session->launch.pid;
-    return true;
+    session->program = g_path_get_basename(session->options->command[0]);
+    session->pid = session->launch.pid;
+    priority_raise();
+    return session->collector->methods->follow(session->collector, session->pid, error);
 }
 
 static bool attach(struct session *session, GError **error)
 {
     pauses_warm_up(session->ingest, monotonic_ns());
-    if (!session->collector->methods->take_census(session->collector, session->ingest, session->pid,
-                                                  error))
+    if (!attachment_take_census(&session->attachment, session->collector, session->ingest, error))
         return false;
     pauses_end_warm_up(session->ingest);
-    if (!tasks_find_process(session->ingest, (uint32_t)session->pid))
-        return error_set(error, "process %d ended before it could be recorded", session->pid);
+    if (g_hash_table_size(session->ingest->processes) == 0)
+        tell(session, "%s has no process yet; those that join it will be recorded",
+             session->program);
     if (!session->options->duration_ns && isatty(STDERR_FILENO))
         tell(session, "recording %s; Ctrl-C stops that, and leaves it running", session->program);
     return true;
@@ -142,11 +165,8 @@ static bool start(struct session *session, GError **error)
                                "ordinary file; %s is a pipe, a device, a folder or a descriptor",
                                options->output_path);
     launch_raise_file_limit(&session->launch);
-    if (!find_program(session, error))
-        return false;
-    priority_raise();
-    if (!session->collector->methods->follow(session->collector, session->pid, error) ||
-        !caller_become_for_recording(&session->caller, options->pid, error))
+    if (!(attaches(session) ? find_running : fork_program)(session, error) ||
+        !caller_become_for_recording(&session->caller, attaches(session), error))
         return false;
 
     if (!open_output(session, error))
@@ -156,7 +176,7 @@ static bool start(struct session *session, GError **error)
         session->collector->methods->sample(session->collector, false);
     surroundings_init(&session->surroundings);
     priority_preempt_on_wake();
-    if (options->pid)
+    if (attaches(session))
         return attach(session, error);
     keeper_entrust(options->keeper, session->pid);
     return launch_release(&session->launch, session->collector->environment, session->file.named_fd,
@@ -167,7 +187,7 @@ static void on_signal(struct session *session, int number)
 {
     uint64_t now_ns = monotonic_ns();
     bool insists = number == SIGTERM || number == SIGHUP;
-    if (session->options->pid) {
+    if (attaches(session)) {
         session->is_told_to_stop |= insists || number == SIGINT || number == SIGQUIT;
         return;
     }
@@ -228,7 +248,8 @@ static void set_paused(struct session *session, bool is_paused)
 static void tend_file(struct session *session)
 {
     /* A recording ends with the program's last event, so the time since must push none out. */
-    bool runs_on = tasks_find_process(session->ingest, (uint32_t)session->pid);
+    bool runs_on =
+        session->attachment.group || tasks_find_process(session->ingest, (uint32_t)session->pid);
     g_autoptr(GError) error = NULL;
     if (!output_file_commit(&session->file, &error) ||
         (runs_on && !trimmer_advance(&session->trimmer, session->ingest->written_ns, &error)))
@@ -245,6 +266,14 @@ static void drain(struct session *session)
         tend_file(session);
     if (surroundings_are_due(&session->surroundings, session->ingest))
         surroundings_measure(&session->surroundings, session->ingest);
+}
+
+static void update_group(const struct session *session)
+{
+    struct group *group = session->attachment.group;
+    uint64_t now_ns = monotonic_ns();
+    if (group && now_ns >= group->due_ns && now_ns < time_limit_ns(session))
+        group_update(group, session->ingest);
 }
 
 /* An order takes effect after all that happened before it was given. */
@@ -275,7 +304,7 @@ static struct end_record finish_with_program(struct session *session)
          drain(session))
         g_usleep(100);
 
-    if (session->options->pid)
+    if (attaches(session))
         return (struct end_record){.reason = END_GONE};
     int status = session->launch.wait_status;
     if (WIFSIGNALED(status))
@@ -283,10 +312,19 @@ static struct end_record finish_with_program(struct session *session)
     return (struct end_record){.reason = END_EXITED, .status = WEXITSTATUS(status)};
 }
 
+static uint64_t next_duty_ns(const struct session *session)
+{
+    const struct group *group = session->attachment.group;
+    uint64_t due_ns = MIN(time_limit_ns(session), after_start(session, session->resume_after_ns));
+    due_ns = MIN(due_ns, session->collector->due_ns ?: NEVER);
+    return group ? MIN(due_ns, group->due_ns) : due_ns;
+}
+
 static struct end_record follow_program(struct session *session)
 {
-    while (session->options->pid ? !attachment_has_ended(&session->attachment)
-                                 : session->launch.pid != 0) {
+    while (attaches(session) ? !attachment_has_ended(&session->attachment)
+                             : session->launch.pid != 0) {
+        update_group(session);
         drain(session);
         obey(session);
         if (session->is_told_to_stop)
@@ -295,10 +333,7 @@ static struct end_record follow_program(struct session *session)
             return (struct end_record){.reason = END_DURATION};
         if (monotonic_ns() >= session->give_up_ns || !recording_writer_check(session->writer, NULL))
             return (struct end_record){.reason = END_INTERRUPTED, .status = session->stop_signal};
-        uint64_t due_ns =
-            MIN(time_limit_ns(session), after_start(session, session->resume_after_ns));
-        wait_for_news(session, session->collector->fd,
-                      MIN(due_ns, session->collector->due_ns ?: NEVER));
+        wait_for_news(session, session->collector->fd, next_duty_ns(session));
     }
     return finish_with_program(session);
 }

@@ -1,15 +1,15 @@
-/* One recording of one program, from loading the collector to the file's last row. */
+/* One recording, from loading the collector to the file's last row. */
 #pragma once
 
-#include "collect/collector.h"
+#include "collect/attach.h"
 #include "collect/keeper.h"
 #include "collect/launch.h"
 #include "recording/records.h"
 
 struct session_options {
     char *const *command;
-    pid_t pid;               /* to attach to, instead */
-    const char *output_path; /* NULL for the next free name */
+    struct attachment_choice running; /* to attach to, without a command */
+    const char *output_path;          /* NULL for the next free name */
     enum collector_choice collector;
     uint32_t rate_hz;     /* 0 for the default */
     uint64_t duration_ns; /* 0 for no limit */
@@ -24,7 +24,7 @@ struct session_options {
 
 struct session_result {
     struct end_record end;
-    pid_t running_pid; /* of the program if it runs on, else 0 */
+    pid_t running_pid; /* of the program, if there is one and it runs on */
     char *path;
     bool can_be_read; /* false for a device or a pipe */
 };

@@ -238,6 +238,24 @@ void tasks_add_thread(struct ingest *ingest, const struct thread_report *report)
                                                     .stack = report->maker_stack});
 }
 
+void tasks_disclaim_past(struct ingest *ingest, const struct thread *thread, uint64_t time_ns)
+{
+    ingest_advance(ingest, time_ns);
+    if (!ingest->is_warming_up)
+        ingest_add_event(ingest,
+                         &(struct event_record){.kind = EVENT_FORGET, .thread = thread->id});
+}
+
+void tasks_end_process(struct ingest *ingest, uint32_t pid)
+{
+    for (const struct process *process; (process = tasks_find_process(ingest, pid));) {
+        struct thread *thread = process->threads.head->data;
+        /* An exit alone would say that it was running. */
+        tasks_disclaim_past(ingest, thread, ingest->now_ns);
+        end_thread(ingest, thread);
+    }
+}
+
 void tasks_rename(struct ingest *ingest, uint32_t tid, const char *name)
 {
     struct thread *thread = g_hash_table_lookup(ingest->threads_by_tid, GUINT_TO_POINTER(tid));

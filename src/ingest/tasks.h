@@ -109,6 +109,10 @@ size_t tasks_list_pids(const struct ingest *ingest, pid_t *pids, size_t limit);
 struct process *tasks_find_process(const struct ingest *ingest, uint32_t pid);
 
 void tasks_add_thread(struct ingest *ingest, const struct thread_report *report);
+/* Its next event, at this time, tells a state that it was found in and not one that it enters. */
+void tasks_disclaim_past(struct ingest *ingest, const struct thread *thread, uint64_t time_ns);
+/* For one that is no longer followed. */
+void tasks_end_process(struct ingest *ingest, uint32_t pid);
 void tasks_rename(struct ingest *ingest, uint32_t tid, const char *name);
 void tasks_set_allowed_cpus(struct ingest *ingest, struct thread *thread, uint32_t count);
 void tasks_exec(struct ingest *ingest, uint64_t time_ns, uint32_t cpu, uint32_t pid,

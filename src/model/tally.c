@@ -457,7 +457,9 @@ struct tally *tally_create(struct profile *profile, const struct profile_options
 static void finish_at_end(struct tally *tally)
 {
     /* The recorder takes a moment to notice that the last thread has ended. */
-    if (tally->last_event_ns && !states_any_alive(tally->states))
+    uint32_t reason = tally->profile->end.reason;
+    if (tally->last_event_ns && !states_any_alive(tally->states) && reason != END_DURATION &&
+        reason != END_STOPPED)
         tally->profile->recorded_to_ns = tally->last_event_ns;
     tally->profile->ends_in_gap = states_in_gap(tally->states);
     if (tally->profile->ends_in_gap)

@@ -1,5 +1,5 @@
-/* Finds a running process, and reports its threads as if each had just begun and entered its state.
- * That goes through a channel of its own, since it runs with interrupts on. */
+/* Finds running processes, and reports their threads as if each had just begun and entered its
+ * state. That goes through a channel of its own, since it runs with interrupts on. */
 #pragma once
 
 #include "collect/kernel/events.bpf.h"
@@ -7,8 +7,14 @@
 #include "collect/kernel/futex.bpf.h"
 #include "collect/kernel/walker.bpf.h"
 
-/* The process as the recorder sees it, and the channel to report on. */
-__u32 census_pid;
+/* A bit for each process that is wanted, by the id that the recorder sees. */
+struct {
+    __uint(type, BPF_MAP_TYPE_ARRAY);
+    __uint(max_entries, TASK_ID_LIMIT / 64);
+    __type(key, __u32);
+    __type(value, __u64);
+} census_processes SEC(".maps");
+
 __u32 census_channel;
 __u32 census_round; /* enum census_round */
 
@@ -66,12 +72,19 @@ INLINE void report_wait(struct channel *channel, struct task_struct *task, __u64
                 (struct wait_facts){wait_flags(task), call, target, KEY_JUST_COPIED});
 }
 
+INLINE bool is_wanted(const struct task_struct *task)
+{
+    __u32 pid = visible_id(task->group_leader);
+    const __u64 *bits = bpf_map_lookup_elem(&census_processes, &(__u32){pid / 64});
+    return bits && *bits >> pid % 64 & 1;
+}
+
 /* Returns 1 to be run again for this task, once the recorder has drained. The time is read before
  * the state, so whatever changes that is reported as later. */
 INLINE int take_census_of(struct task_struct *task)
 {
     struct channel *channel = channel_of(census_channel);
-    if (!channel || visible_id(task->group_leader) != census_pid ||
+    if (!channel || !is_wanted(task) ||
         (census_round == CENSUS_FIRST_THREAD && task->pid != task->tgid))
         return 0;
     if (ring_backlog(channel) > ring_size / 16)
@@ -79,7 +92,8 @@ INLINE int take_census_of(struct task_struct *task)
     __u64 time_ns = bpf_ktime_get_ns();
     set_bit(followed_processes, task->tgid, true);
     __u32 state = task->__state;
-    if (state & TASK_DEAD)
+    /* A task that has never been woken is announced when it is. */
+    if (state & (TASK_DEAD | TASK_NEW))
         return 0;
     announce(channel, task, 0, KEY_NONE, time_ns);
     if (census_round == CENSUS_STATES && state == TASK_RUNNING)

@@ -102,14 +102,35 @@ static void destroy(struct collector *base)
     g_free(collector);
 }
 
+static bool start_timers(struct kernel_collector *collector, GError **error)
+{
+    return timers_start(&collector->timers,
+                        bpf_program__fd(collector->probes.skeleton->progs.on_tick), error);
+}
+
 static bool follow(struct collector *base, pid_t pid, GError **error)
 {
     struct kernel_collector *collector = (struct kernel_collector *)base;
-    if (!perf_rings_watch(&collector->side_band_rings, side_band_event(), pid, collector->attaches,
-                          collector->side_band_events, error))
-        return false;
-    return timers_start(&collector->timers,
-                        bpf_program__fd(collector->probes.skeleton->progs.on_tick), error);
+    return perf_rings_watch(&collector->side_band_rings, side_band_event(), pid,
+                            collector->attaches, collector->side_band_events, error) &&
+           start_timers(collector, error);
+}
+
+static bool watch_cpus(struct kernel_collector *collector, int cgroup_fd, GError **error)
+{
+    g_array_set_size(collector->side_band_events, 0);
+    return perf_rings_watch_cpus(&collector->side_band_rings, side_band_event(), cgroup_fd,
+                                 collector->side_band_events, error);
+}
+
+/* Perf knows the groups of only one hierarchy. For another it reports every process, and those that
+ * are not recorded are passed over. */
+static bool follow_group(struct collector *base, int cgroup_fd, GError **error)
+{
+    struct kernel_collector *collector = (struct kernel_collector *)base;
+    return ((cgroup_fd >= 0 && watch_cpus(collector, cgroup_fd, NULL)) ||
+            watch_cpus(collector, -1, error)) &&
+           start_timers(collector, error);
 }
 
 static char *name_kernel_address(void *context, uint64_t address)
@@ -162,11 +183,26 @@ static void drain(struct collector *base, struct ingest *ingest, uint64_t waterm
     shared->sample_period_ns = timers_period_ns(&collector->timers);
 }
 
-static bool take_census(struct collector *base, struct ingest *ingest, pid_t pid, GError **error)
+static bool mark_for_census(const struct kernel_collector *collector, const GArray *pids,
+                            bool is_wanted, GError **error)
+{
+    int fd = bpf_map__fd(collector->probes.skeleton->maps.census_processes);
+    for (guint i = 0; i < pids->len; i++) {
+        uint32_t pid = (uint32_t)g_array_index(pids, pid_t, i);
+        uint32_t index = pid / 64;
+        uint64_t bits = 0;
+        bpf_map_lookup_elem(fd, &index, &bits);
+        bits = is_wanted ? bits | UINT64_C(1) << pid % 64 : 0;
+        if (bpf_map_update_elem(fd, &index, &bits, BPF_ANY) != 0)
+            return error_set_system(error, errno, "cannot attach to process %u", pid);
+    }
+    return true;
+}
+
+static bool run_census(struct collector *base, struct ingest *ingest, GError **error)
 {
     struct kernel_collector *collector = (struct kernel_collector *)base;
     const struct probes *skeleton = collector->probes.skeleton;
-    skeleton->bss->census_pid = (uint32_t)pid;
     skeleton->bss->census_channel = (uint32_t)collector->probes.cpu_count;
     for (enum census_round round = 0; round < CENSUS_ROUND_LIMIT; round++) {
         skeleton->bss->census_round = round;
@@ -174,11 +210,38 @@ static bool take_census(struct collector *base, struct ingest *ingest, pid_t pid
         for (bool goes_on = true; goes_on;) {
             goes_on = tasks < 0 || read(tasks, &(char){0}, 1) < 0;
             if (goes_on && (tasks < 0 || errno != EAGAIN))
-                return error_set_system(error, errno, "cannot list the threads of process %d", pid);
+                return error_set_system(error, errno, "cannot list the threads to attach to");
             drain(base, ingest, monotonic_ns());
         }
     }
     return true;
+}
+
+static bool take_group_census(struct collector *base, struct ingest *ingest, const GArray *pids,
+                              GError **error)
+{
+    const struct kernel_collector *collector = (struct kernel_collector *)base;
+    bool is_taken =
+        mark_for_census(collector, pids, true, error) && run_census(base, ingest, error);
+    mark_for_census(collector, pids, false, NULL);
+    return is_taken;
+}
+
+static bool take_census(struct collector *base, struct ingest *ingest, pid_t pid, GError **error)
+{
+    g_autoptr(GArray) pids = g_array_new(false, false, sizeof pid);
+    return take_group_census(base, ingest, g_array_append_val(pids, pid), error);
+}
+
+static void release(struct collector *base, struct ingest *ingest, pid_t pid)
+{
+    const struct kernel_collector *collector = (struct kernel_collector *)base;
+    const struct process *process = tasks_find_process(ingest, (uint32_t)pid);
+    if (!process)
+        return;
+    __atomic_fetch_and(&collector->probes.skeleton->bss->followed_processes[process->key / 64],
+                       ~(1ULL << process->key % 64), __ATOMIC_SEQ_CST);
+    tasks_end_process(ingest, (uint32_t)pid);
 }
 
 static void sample(struct collector *base, bool is_wanted)
@@ -204,8 +267,9 @@ static void stop(struct collector *base, struct ingest *ingest G_GNUC_UNUSED,
 
 struct collector *kernel_collector_create(const struct collector_options *options, GError **error)
 {
-    static const struct collector_methods methods = {follow, describe, take_census, drain,
-                                                     sample, stop,     destroy};
+    static const struct collector_methods methods = {
+        follow,  describe,     take_census,       drain,  sample, stop,
+        destroy, follow_group, take_group_census, release};
     struct kernel_collector *collector = g_new0(struct kernel_collector, 1);
     collector->base.methods = &methods;
     collector->attaches = options->attaches;

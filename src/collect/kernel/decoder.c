@@ -302,8 +302,10 @@ static void on_found_state(struct decoder *decoder, const struct raw_event *raw)
     memcpy(&longest, raw, MIN(raw->header.size, sizeof longest));
     decoder->cpu = raw->other;
     longest.event.other = 0;
-    if (thread && thread->state == THREAD_UNKNOWN)
-        on_event(decoder, &longest.event);
+    if (!thread || thread->state != THREAD_UNKNOWN)
+        return;
+    tasks_disclaim_past(decoder->decoding->ingest, thread, raw->header.time_ns);
+    on_event(decoder, &longest.event);
 }
 
 static void on_gap(struct decoder *decoder, bool begins, uint64_t time_ns, uint64_t lost_count)

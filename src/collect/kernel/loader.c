@@ -77,8 +77,10 @@ bool loaded_probes_init(struct loaded_probes *probes, bool takes_census, GError 
         return error_set(error, "cannot count the CPUs: /sys is not mounted");
     probes->channel_count = probes->cpu_count + takes_census;
     probes->skeleton = probes__open();
-    if (probes->skeleton)
+    if (probes->skeleton) {
         bpf_program__set_autoload(probes->skeleton->progs.take_census, takes_census);
+        bpf_map__set_autocreate(probes->skeleton->maps.census_processes, takes_census);
+    }
     if (!probes->skeleton || !size_channels(probes) || probes__load(probes->skeleton) != 0)
         return explain_failure(error, errno);
 
