@@ -31,8 +31,14 @@ def output_of(command: Command) -> str:
 def compile_program(name: str, folder: Path) -> Path:
     """Builds bench/NAME.c as a distribution would: optimised, without frame pointers."""
     flags = ["-O2", "-g", "-fomit-frame-pointer", "-pthread", "-D_GNU_SOURCE"]
-    output_of(["gcc", *flags, BENCH / f"{name}.c", "-o", folder / name])
-    return folder / name
+    program = folder / Path(name).name
+    output_of(["gcc", *flags, BENCH / f"{name}.c", "-o", program])
+    return program
+
+
+def without_perf(folder: Path) -> Path:
+    """A program that runs its arguments where perf events are refused."""
+    return compile_program("../tests/workloads/without_perf", folder)
 
 
 def find_samply() -> Path | None:

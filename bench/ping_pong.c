@@ -1,4 +1,4 @@
-/* Usage: ping_pong ROUND_TRIPS
+/* Usage: ping_pong ROUND_TRIPS [IDLE_THREADS]
  *
  * The worst case for a tracer of switches: two threads on one CPU do nothing but pass a semaphore
  * to and fro, each from twenty frames down. */
@@ -8,6 +8,7 @@
 #include <sched.h>
 #include <semaphore.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 struct player {
     sem_t *own_turn;
@@ -59,6 +60,21 @@ static void *play(void *player)
     return NULL;
 }
 
+static void *idle(void *unused)
+{
+    pause();
+    return unused;
+}
+
+static pthread_t start_thread(void *(*routine)(void *), void *argument)
+{
+    pthread_t thread;
+    errno = pthread_create(&thread, NULL, routine, argument);
+    if (errno)
+        err(1, "cannot start a thread");
+    return thread;
+}
+
 /* Threads that start afterwards inherit it. */
 static void stay_on_this_cpu(void)
 {
@@ -71,9 +87,11 @@ static void stay_on_this_cpu(void)
 
 int main(int argc, char **argv)
 {
-    long round_trips = argc == 2 ? strtol(argv[1], NULL, 10) : 0;
+    long round_trips = argc >= 2 ? strtol(argv[1], NULL, 10) : 0;
     if (round_trips <= 0)
-        errx(2, "usage: ping_pong ROUND_TRIPS");
+        errx(2, "usage: ping_pong ROUND_TRIPS [IDLE_THREADS]");
+    for (long count = argc > 2 ? strtol(argv[2], NULL, 10) : 0; count > 0; count--)
+        start_thread(idle, NULL);
     stay_on_this_cpu();
 
     sem_t ping_turn, pong_turn;
@@ -82,10 +100,7 @@ int main(int argc, char **argv)
     struct player ping = {&ping_turn, &pong_turn, round_trips};
     struct player pong = {&pong_turn, &ping_turn, round_trips};
 
-    pthread_t thread;
-    errno = pthread_create(&thread, NULL, play, &pong);
-    if (errno)
-        err(1, "cannot start a thread");
+    pthread_t thread = start_thread(play, &pong);
     play(&ping);
     pthread_join(thread, NULL);
     return 0;

@@ -5,8 +5,8 @@ from statistics import median
 
 from estimates import CONFIDENCE, Estimate, median_of
 from results import Figure, Results, Run, after_exit_s, command_s, facts_of, program_s
-from targets import STRETCH_TARGETS, TARGETS, Target, bytes_per_event, has_many_events
-from tools import EQUAL_RATE_HZ, WEFT_DEFAULT, WEFT_EQUAL
+from targets import STRETCH_TARGETS, TARGETS, USER_TARGETS, Target, bytes_per_event, has_many_events
+from tools import EQUAL_RATE_HZ, WEFT_DEFAULT, WEFT_EQUAL, WEFT_POLLED, WEFT_USER
 from workloads import WORKLOADS
 
 NOT_MEASURED = "-"
@@ -161,9 +161,9 @@ def growth_section(results: Results) -> list[str]:
     return ["## Weft's memory and the length of the run", table(["Run", *GROWTH_COLUMNS], rows)]
 
 
-def target_row(results: Results, target: Target, prefix: str = "") -> list[str]:
+def target_row(results: Results, target: Target, wefts: list[str], prefix: str = "") -> list[str]:
     row = [prefix + target.title, number(target.limit, target.unit)]
-    for weft in (WEFT_DEFAULT, WEFT_EQUAL):
+    for weft in wefts:
         estimate = target.judge(results, weft)
         if estimate is None:
             row += [NOT_MEASURED, NOT_MEASURED]
@@ -174,9 +174,12 @@ def target_row(results: Results, target: Target, prefix: str = "") -> list[str]:
 
 def target_section(results: Results) -> list[str]:
     headings = ["Target", "At most", "Default rate", "Verdict", f"{EQUAL_RATE_HZ} Hz", "Verdict"]
-    rows = [target_row(results, target) for target in TARGETS]
-    rows += [target_row(results, target, "Stretch, ") for target in STRETCH_TARGETS]
-    return ["## Targets", table(headings, rows)]
+    rates = [WEFT_DEFAULT, WEFT_EQUAL]
+    rows = [target_row(results, target, rates) for target in TARGETS]
+    rows += [target_row(results, target, rates, "Stretch, ") for target in STRETCH_TARGETS]
+    user_headings = ["User collector", "At most", "Perf events", "Verdict", "Preloaded", "Verdict"]
+    user_rows = [target_row(results, target, [WEFT_USER, WEFT_POLLED]) for target in USER_TARGETS]
+    return ["## Targets", table(headings, rows), table(user_headings, user_rows)]
 
 
 def markdown(results: Results, tools: list[str]) -> str:

@@ -115,3 +115,10 @@ STRETCH_TARGETS = [
     added_against("ping-pong", SAMPLY, 1 / 2),
     added_against("ping-pong", PERF, 1 / 8),
 ]
+# For the user collector: with perf events, and with the preloaded sampler.
+USER_TARGETS = [
+    added_against("sysbench", SAMPLY, 1),
+    added_against("ping-pong", SAMPLY, 1),
+    added_against("crowd", SAMPLY, 1),
+    added_share("pigz", 0.03),
+]

@@ -15,6 +15,9 @@ EQUAL_RATE_HZ = 999
 WEFT_DEFAULT = "weft"
 WEFT_EQUAL = f"weft, {EQUAL_RATE_HZ} Hz"
 WEFT_COLD = "weft, cold cache"
+WEFT_USER = "weft, user"
+WEFT_POLLED = "weft, preloaded"
+USER_COLLECTOR = ("--collector", "user")
 SAMPLY = "samply"
 PERF = "perf, full"
 WEFT_FACTS = [
@@ -47,10 +50,12 @@ class Weft(Tool):
     program: Path
     options: tuple[str, ...] = ()
     cold_cache: bool = False
+    lacks_perf: bool = False
 
     @contextlib.contextmanager
     def set_up(self, folder: Path) -> Iterator[Command]:
-        yield ["env", f"XDG_CACHE_HOME={folder / 'cache'}"] if self.cold_cache else []
+        prefix: Command = [host.without_perf(folder)] if self.lacks_perf else []
+        yield [*prefix, "env", f"XDG_CACHE_HOME={folder / 'cache'}"] if self.cold_cache else prefix
 
     def recorder(self, recording: Path) -> Command:
         return [self.program, "record", "-o", recording, *self.options, "--"]

@@ -43,6 +43,10 @@ def ping_pong(folder: Path, scale: float) -> Command:
     return [compile_program("ping_pong", folder), str(scaled(200_000, scale))]
 
 
+def crowd(folder: Path, scale: float) -> Command:
+    return [*ping_pong(folder, scale), "600"]
+
+
 def sysbench(folder: Path, scale: float) -> Command:
     events = scaled(200, scale)
     return ["sysbench", "threads", "--threads=64", f"--events={events}", "--time=0", "run"]
@@ -76,6 +80,7 @@ WORKLOADS = {
     workload.name: workload
     for workload in [
         Workload("ping-pong", ping_pong, rounds=7, shows_time_per_switch=True),
+        Workload("crowd", crowd, rounds=7, shows_time_per_switch=True),
         Workload("sysbench", sysbench, rounds=7),
         Workload("db_bench", db_bench, rounds=5, compares_reports=True),
         Workload("pigz", pigz, rounds=5),

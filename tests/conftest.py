@@ -10,6 +10,7 @@ import pytest
 pytest.register_assert_rewrite("support")
 
 import support  # noqa: E402 (imported after the line above, so that its asserts explain themselves)
+import unprivileged  # noqa: E402
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -81,3 +82,20 @@ def record(collector, tmp_path_factory):
 def phases(build, record):
     """A recording of workloads/phases.c, for tests that only report."""
     return record(build("phases.c"), options=["--rate", 999])
+
+
+@pytest.fixture(scope="session")
+def with_perf(build, tmp_path_factory):
+    """The user collector where perf events are allowed, as an unprivileged.Way."""
+    return unprivileged.make_way("perf", build, tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def polled(build, tmp_path_factory):
+    """The same where they are refused."""
+    return unprivileged.make_way("polled", build, tmp_path_factory)
+
+
+@pytest.fixture(scope="session", params=["with_perf", "polled"])
+def way(request):
+    return request.getfixturevalue(request.param)

@@ -87,6 +87,16 @@ def test_a_broken_example_shows_its_cause_object_and_line(example, build, record
         assert finding["speedup"] == pytest.approx(DESIGNED_SPEEDUPS[example.name], rel=0.15)
 
 
+def test_the_user_collector_finds_the_same(example, way, build, disk):
+    # Its answers are estimates, and the promise is nine runs in ten.
+    for _ in range(ATTEMPTS):
+        with broken(example) as prefix:
+            summary = record_undisturbed(way.record, disk, *prefix, build(example.source)).summary
+        if example.is_found(first_own_finding(summary)):
+            return
+    pytest.fail(f"the findings are {summary['findings']}")
+
+
 def test_a_fixed_example_has_no_finding(example, build, record, disk):
     summary = record_undisturbed(record, disk, build(example.source), "fixed").summary
     assert first_own_finding(summary) is None

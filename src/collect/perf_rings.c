@@ -153,11 +153,12 @@ bool perf_rings_watch_cpus(const struct perf_rings *rings, struct perf_event_att
                             events, error);
 }
 
-static bool has_room(size_t thread_count, size_t cpu_count, GError **error)
+bool perf_events_have_room(size_t thread_count, size_t cpu_count, size_t event_count,
+                           GError **error)
 {
     struct rlimit limit = {RLIM_INFINITY};
     getrlimit(RLIMIT_NOFILE, &limit);
-    size_t needed = (thread_count + OWN_FILES_PER_CPU) * cpu_count + OWN_FILES;
+    size_t needed = (thread_count * event_count + OWN_FILES_PER_CPU) * cpu_count + OWN_FILES;
     return needed <= limit.rlim_cur ||
            error_set(error,
                      "attaching to %zu threads on %zu CPUs takes %zu open files, but `ulimit -Hn` "
@@ -176,7 +177,7 @@ bool perf_rings_watch(const struct perf_rings *rings, struct perf_event_attr att
         return false;
     for (int round = 0; round < WATCHING_ROUNDS && has_threads; round++) {
         g_autoptr(GArray) tids = process_threads(pid);
-        if (!has_room(tids->len, rings->rings->len, error))
+        if (!perf_events_have_room(tids->len, rings->rings->len, 1, error))
             return false;
         for (guint i = 0; i < tids->len; i++) {
             pid_t tid = g_array_index(tids, pid_t, i);

@@ -45,6 +45,9 @@ bool perf_rings_watch(const struct perf_rings *rings, struct perf_event_attr att
 /* Opens an event for whatever runs on each CPU in a control group or, with -1, at all. */
 bool perf_rings_watch_cpus(const struct perf_rings *rings, struct perf_event_attr attributes,
                            int cgroup_fd, GArray *events, GError **error);
+/* Whether there are descriptors for that many events on each thread and CPU. */
+bool perf_events_have_room(size_t thread_count, size_t cpu_count, size_t event_count,
+                           GError **error);
 void perf_events_enable(const GArray *events, bool is_enabled);
 
 static inline struct perf_ring *perf_rings_at(const struct perf_rings *rings, guint index)

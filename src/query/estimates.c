@@ -1,5 +1,8 @@
 #include "query/estimates.h"
 
+/* Other programs with this much of the core time could make a finding of a wait. */
+#define NOTABLE_LOAD_SHARE 0.1
+
 /* For each column, the measures that make it an estimate. Whatever is polled is also sighted. */
 static const uint32_t causes[COLUMN_LIMIT] = {
     [COLUMN_READY] = MEASURE_SIGHTED_WAITS,
@@ -55,4 +58,17 @@ void estimates_explain(struct result_table *table, const struct profile *profile
                        profile_measures(profile, MEASURE_POLLED_STATES)
                            ? "threads were polled about 100 times a second"
                            : "waits were sampled and wakes not seen");
+}
+
+void estimates_check_load(struct result_table *table, const struct account *account)
+{
+    const struct profile *profile = account->profile;
+    double outside_ns =
+        account->outside_share * (account_usable_ns(account) - account->core_ns[CAUSE_EFFECTIVE]);
+    if (profile_measures(profile, MEASURE_SIGHTED_WAITS) &&
+        !profile_measures(profile, MEASURE_POLLED_STATES) &&
+        outside_ns > NOTABLE_LOAD_SHARE * account_usable_ns(account))
+        table_add_note(table,
+                       "Other programs were busy, so waits are overstated: without root, a wait "
+                       "lasts until its thread gets a CPU again.");
 }

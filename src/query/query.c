@@ -132,6 +132,8 @@ static struct result_table *answer(struct run run, const struct study *study, GE
     run.account = needs_account && !study->lack ? &study->account : NULL;
     if (needs_account && study->lack && run.profile->to_ns > run.profile->from_ns)
         table_add_note(table, "Lost time was not measured: %s.", study->lack->message);
+    if (run.account)
+        estimates_check_load(table, run.account);
 
     uint32_t warning_count = table->notes->len;
     struct filter *own_filter =

@@ -8,6 +8,7 @@ workloads = declare_dependency(
 unit_tests = {
   'ordering': collect,
   'load': collect,
+  'ledger': collect,
   'recording': [recording, zstd, xxhash],
   'model': [query, xxhash],
   'names': [model],

@@ -1,5 +1,6 @@
 #include "collect/user/collector.h"
 
+#include <errno.h>
 #include <sys/epoll.h>
 
 #include "base/cleanup.h"
@@ -17,6 +18,7 @@ struct user_collector {
     struct story story;
     struct follower *follower; /* NULL until it is known which */
     GError *perf_failure;
+    bool is_perf_hindered; /* by a limit, though it is allowed */
     pid_t new_pid;
     bool has_begun;
 };
@@ -37,8 +39,10 @@ static bool follow(struct collector *base, pid_t pid, GError **error)
     if (collector->story.ingest)
         return follower->methods->follow(follower, pid, false, error);
     if (follower &&
-        !follower->methods->follow(follower, pid, collector->new_pid, &collector->perf_failure))
+        !follower->methods->follow(follower, pid, collector->new_pid, &collector->perf_failure)) {
+        collector->is_perf_hindered = true;
         drop_follower(collector);
+    }
     return true;
 }
 
@@ -58,6 +62,11 @@ static void describe(struct collector *base, struct ingest_options *options)
 
 static void note_privilege(const struct user_collector *collector)
 {
+    if (collector->is_perf_hindered) {
+        g_autofree char *note =
+            g_strdup_printf("Perf events were not used: %s.", collector->perf_failure->message);
+        ingest_add_note(collector->story.ingest, note);
+    }
     if (!collector->root_would_help)
         return;
     ingest_add_note(
@@ -144,5 +153,6 @@ struct collector *user_collector_create(const struct collector_options *options,
         {&methods, epoll_create1(EPOLL_CLOEXEC)}, *options, root_would_help};
     collector->follower = perf_follower_create(&collector->story, options->rate_hz,
                                                collector->base.fd, &collector->perf_failure);
+    collector->is_perf_hindered = !collector->follower && errno == ENOMEM;
     return &collector->base;
 }

@@ -23,7 +23,8 @@ struct follower_methods {
     void (*destroy)(struct follower *follower);
 };
 
-/* Exact switches, and timer samples of user code. What fills up makes `epoll_fd` readable. */
+/* Exact switches, and timer samples of user code. What fills up makes `epoll_fd` readable. On
+ * failure errno is ENOMEM if only locked memory is lacking. */
 struct follower *perf_follower_create(struct story *story, uint32_t rate_hz, int epoll_fd,
                                       GError **error);
 /* Estimated switches and, for a new process, samples from the preloaded sampler. Call it as the

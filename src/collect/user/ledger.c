@@ -18,11 +18,17 @@ bool ledger_is_settled(const struct ledger *ledger)
            ledger->ready_ns >= ledger->last.clocks.ready_ns;
 }
 
-bool ledger_may_lag(const struct ledger *ledger, const struct reading *reading)
+static bool has_run(const struct ledger *ledger, const struct reading *reading)
 {
     const struct thread_clocks *last = &ledger->last.clocks;
+    return reading->clocks.run_ns > last->run_ns || reading->clocks.run_count > last->run_count;
+}
+
+bool ledger_may_lag(const struct ledger *ledger, const struct reading *reading,
+                    const struct window *window)
+{
     return reading->is_runnable &&
-           (reading->clocks.run_ns > last->run_ns || reading->clocks.run_count > last->run_count);
+           (has_run(ledger, reading) || window->end_ns <= ledger->ran_ns + window->tick_ns);
 }
 
 /* A thread that never blocked has no third state in which to hide the lag of its clock. */
@@ -31,7 +37,7 @@ static struct shares divide(const struct ledger *ledger, const struct reading *r
 {
     const struct thread_clocks *clocks = &reading->clocks;
     uint64_t length_ns = window->end_ns - window->begin_ns;
-    uint64_t lag_ns = ledger_may_lag(ledger, reading) ? window->lag_ns : 0;
+    uint64_t lag_ns = ledger_may_lag(ledger, reading, window) ? window->lag_ns : 0;
     uint64_t run_ns = owed(clocks->run_ns, ledger->run_ns, length_ns);
     uint64_t ready_ns = owed(clocks->ready_ns, ledger->ready_ns, length_ns - run_ns);
     run_ns = owed(clocks->run_ns + (never_blocked ? lag_ns : lag_ns / 4), ledger->run_ns,
@@ -87,6 +93,7 @@ size_t ledger_lay_out(struct ledger *ledger, const struct reading *reading, bool
     ledger->ready_ns += shares.ready_ns;
     ledger->last_run_ns = shares.run_ns;
     ledger->last_wait_ns = window->end_ns - window->begin_ns - shares.run_ns - shares.ready_ns;
+    ledger->ran_ns = has_run(ledger, reading) ? window->end_ns : ledger->ran_ns;
     ledger->last = *reading;
     if (!reading->is_runnable) {
         /* A hypervisor's stolen time is in neither total, and stays ready time. */

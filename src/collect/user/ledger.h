@@ -20,11 +20,13 @@ struct ledger {
     uint64_t ready_ns;
     uint64_t last_run_ns; /* these two are of the last window */
     uint64_t last_wait_ns;
+    uint64_t ran_ns; /* the end of the last in which its clocks moved */
 };
 
 struct window {
     uint64_t begin_ns;
     uint64_t end_ns;
+    uint64_t tick_ns;
     uint64_t lag_ns;      /* how far the clock of a runnable thread that has run may be behind */
     bool is_crowded;      /* with more threads than CPUs, so all runs are laid end to end */
     uint64_t next_run_ns; /* from its beginning */
@@ -43,7 +45,8 @@ enum {
 bool ledger_is_settled(const struct ledger *ledger);
 
 /* Whether it may be on a CPU, where its clock is behind by up to a tick. */
-bool ledger_may_lag(const struct ledger *ledger, const struct reading *reading);
+bool ledger_may_lag(const struct ledger *ledger, const struct reading *reading,
+                    const struct window *window);
 
 /* Fills `phases`, the first of which begins with the window, and returns their number. The last may
  * be empty. With `must_run`, one of them is a run. */

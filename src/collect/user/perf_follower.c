@@ -1,9 +1,10 @@
 /* Follows a program through the perf events that the kernel allows to its own user. */
-#include <inttypes.h>
+#include <errno.h>
 #include <sys/resource.h>
 
 #include "base/error.h"
 #include "base/units.h"
+#include "collect/process_status.h"
 #include "collect/side_band.h"
 #include "collect/timers.h"
 #include "collect/user/follower.h"
@@ -22,6 +23,7 @@ enum {
     LEAST_RING_SIZE = 64 << 10,
     LARGEST_STACK_SIZE = 32 << 10,
     LEAST_SAMPLES_IN_RING = 8,
+    EVENTS_PER_THREAD = 3,
     /* The time between two looks at the waits is at least this many times what the last took. */
     REST_FACTOR = 30,
 };
@@ -116,6 +118,11 @@ static bool has_starters(const struct perf_follower *follower)
 static bool follow(struct follower *base, pid_t pid, bool is_new, GError **error)
 {
     struct perf_follower *follower = (struct perf_follower *)base;
+    g_autoptr(GArray) tids = process_threads(pid);
+    size_t cpu_count = follower->switch_rings.rings->len;
+    size_t watched_count = follower->switch_events->len / cpu_count + tids->len;
+    if (!perf_events_have_room(watched_count, cpu_count, EVENTS_PER_THREAD, error))
+        return false;
     struct perf_event_attr attributes = side_band_event();
     attributes.task = true;
     attributes.context_switch = true;
@@ -223,8 +230,11 @@ static bool open_rings(struct perf_follower *follower, int epoll_fd, GError **er
     if (!perf_rings_init(&follower->sample_rings, affordable_ring_size(), epoll_fd, error) ||
         !perf_rings_init(&follower->switch_rings, follower->sample_rings.size, epoll_fd, error))
         return false;
-    if (follower->sample_rings.size < LEAST_RING_SIZE)
-        return error_set(error, "`ulimit -l` leaves too little locked memory for perf events");
+    if (follower->sample_rings.size < LEAST_RING_SIZE) {
+        error_set(error, "`ulimit -l` leaves too little locked memory for perf events");
+        errno = ENOMEM;
+        return false;
+    }
     follower->stack_size =
         MIN(follower->sample_rings.size / LEAST_SAMPLES_IN_RING, LARGEST_STACK_SIZE);
     return true;
@@ -266,7 +276,9 @@ struct follower *perf_follower_create(struct story *story, uint32_t rate_hz, int
         .sources = g_array_new(false, false, sizeof(struct merge_source)),
     };
     if (!open_rings(follower, epoll_fd, error)) {
+        int failure = errno;
         destroy(&follower->base);
+        errno = failure;
         return NULL;
     }
     story->blur_ns = BLUR_NS;

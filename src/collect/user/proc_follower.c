@@ -49,9 +49,10 @@ static struct polled_thread *adopt(struct proc_follower *follower, uint32_t pid,
 static bool follow(struct follower *base, pid_t pid, bool is_new, GError **error G_GNUC_UNUSED)
 {
     struct proc_follower *follower = (struct proc_follower *)base;
-    follower->has_launched |= is_new;
-    if (is_new)
-        adopt(follower, (uint32_t)pid, (uint32_t)pid);
+    if (!is_new)
+        return true;
+    follower->has_launched = true;
+    adopt(follower, (uint32_t)pid, (uint32_t)pid);
     follower->script.window.end_ns = monotonic_ns();
     return true;
 }
@@ -230,7 +231,7 @@ static uint64_t advance(struct follower *base, uint64_t watermark_ns)
     uint64_t begin_ns = MAX(window->end_ns, ingest->now_ns);
     if (watermark_ns <= begin_ns)
         return 0;
-    *window = (struct window){begin_ns, watermark_ns};
+    *window = (struct window){begin_ns, watermark_ns, window->tick_ns};
 
     uint64_t cost_ns = own_cpu_time_ns();
     roster_begin_round(&follower->roster);
@@ -243,8 +244,7 @@ static uint64_t advance(struct follower *base, uint64_t watermark_ns)
 
     /* A window must hold a tick, and stay out of step with whatever repeats. */
     uint64_t length_ns =
-        CLAMP(REST_FACTOR * cost_ns, MAX(SHORTEST_WINDOW_NS, follower->script.tick_ns),
-              LONGEST_WINDOW_NS);
+        CLAMP(REST_FACTOR * cost_ns, MAX(SHORTEST_WINDOW_NS, window->tick_ns), LONGEST_WINDOW_NS);
     follower->story->blur_ns = length_ns;
     return (uint64_t)(g_random_double_range(1, 1.25) * (double)length_ns);
 }

@@ -9,8 +9,7 @@ void script_init(struct script *script, struct roster *roster, const struct prel
 {
     *script = (struct script){roster,
                               preload,
-                              {0},
-                              scheduler_tick_ns(),
+                              {.tick_ns = scheduler_tick_ns()},
                               g_ptr_array_new(),
                               g_array_new(false, false, sizeof(struct line)),
                               g_new0(uint32_t, preload->slot_count)};
@@ -182,10 +181,11 @@ void script_lay_out(struct script *script)
     uint32_t lagging_count = 0;
     for (guint i = 0; i < script->threads->len; i++) {
         const struct polled_thread *thread = script->threads->pdata[i];
-        lagging_count += !thread->has_ended && ledger_may_lag(&thread->ledger, &thread->reading);
+        lagging_count += !thread->has_ended &&
+                         ledger_may_lag(&thread->ledger, &thread->reading, &script->window);
     }
     /* Only as many as there are CPUs can be on one. */
-    script->window.lag_ns = script->tick_ns * cpus / MAX(lagging_count, cpus);
+    script->window.lag_ns = script->window.tick_ns * cpus / MAX(lagging_count, cpus);
     script->window.is_crowded = script->threads->len > cpus + 1;
     for (guint i = 0; i < script->threads->len; i++) {
         struct polled_thread *thread = script->threads->pdata[i];

@@ -9,7 +9,6 @@ struct script {
     struct roster *roster;
     const struct preload *preload;
     struct window window;
-    uint64_t tick_ns;
     GPtrArray *threads; /* that have stirred */
     GArray *lines;
     uint32_t *next_slots; /* by slot: the thread's next sample, plus one */
