@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/ctl.h"
+#include "cli/doctor.h"
 #include "cli/message.h"
 #include "cli/record.h"
 #include "cli/report.h"
@@ -24,6 +25,7 @@ static const struct command {
     {"view", view_main,
      "explore a recording in the browser: grid, flame graph, timeline and source"},
     {"ctl", ctl_main, "pause, resume, mark or stop a recording that is being made"},
+    {"doctor", doctor_main, "try what recording needs, and say how to mend what fails"},
 };
 
 static void print_usage(FILE *stream)

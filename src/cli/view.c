@@ -79,10 +79,7 @@ static bool print_help(void)
 static bool leave_root(GError **error)
 {
     CLEANUP(caller_deinit) struct caller caller;
-    if (!caller_init(&caller, error))
-        return false;
-    int failure = caller_become(&caller);
-    return failure == 0 || error_set_system(error, failure, "cannot become user %u", caller.uid);
+    return caller_init(&caller, error) && caller_leave_root(&caller, error);
 }
 
 #ifdef WEFT_HAS_VIEWER

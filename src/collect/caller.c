@@ -161,6 +161,16 @@ int caller_become(const struct caller *caller)
     return 0;
 }
 
+static bool check_change(const struct caller *caller, int failure, GError **error)
+{
+    return failure == 0 || error_set_system(error, failure, "cannot become user %u", caller->uid);
+}
+
+bool caller_leave_root(const struct caller *caller, GError **error)
+{
+    return check_change(caller, caller_become(caller), error);
+}
+
 static int keep_only_capabilities(uint64_t capabilities)
 {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
@@ -185,5 +195,5 @@ bool caller_become_for_recording(const struct caller *caller, bool attaches, GEr
         failure = keep_only_capabilities(
             UINT64_C(1) << CAP_CHECKPOINT_RESTORE |
             (attaches ? 1U << CAP_SYS_PTRACE | 1U << CAP_DAC_READ_SEARCH : 0));
-    return failure == 0 || error_set_system(error, failure, "cannot become user %u", caller->uid);
+    return check_change(caller, failure, error);
 }

@@ -23,6 +23,8 @@ void caller_deinit(struct caller *caller);
 
 /* Gives up root for good, after making room for the limits below. Returns 0 or an errno. */
 int caller_become(const struct caller *caller);
+/* The same, with a message. */
+bool caller_leave_root(const struct caller *caller, GError **error);
 /* The same, but keeps the one capability that opens a process's deleted files through /proc. If it
  * `attaches`, also those that read any process's mappings and files. */
 bool caller_become_for_recording(const struct caller *caller, bool attaches, GError **error);

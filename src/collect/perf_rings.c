@@ -153,12 +153,17 @@ bool perf_rings_watch_cpus(const struct perf_rings *rings, struct perf_event_att
                             events, error);
 }
 
+size_t perf_events_files_needed(size_t thread_count, size_t cpu_count, size_t event_count)
+{
+    return (thread_count * event_count + OWN_FILES_PER_CPU) * cpu_count + OWN_FILES;
+}
+
 bool perf_events_have_room(size_t thread_count, size_t cpu_count, size_t event_count,
                            GError **error)
 {
     struct rlimit limit = {RLIM_INFINITY};
     getrlimit(RLIMIT_NOFILE, &limit);
-    size_t needed = (thread_count * event_count + OWN_FILES_PER_CPU) * cpu_count + OWN_FILES;
+    size_t needed = perf_events_files_needed(thread_count, cpu_count, event_count);
     return needed <= limit.rlim_cur ||
            error_set(error,
                      "attaching to %zu threads on %zu CPUs takes %zu open files, but `ulimit -Hn` "

@@ -42,6 +42,8 @@ GArray *perf_events_create(void);
  * process that already `has_threads` takes one for each of them and each CPU. */
 bool perf_rings_watch(const struct perf_rings *rings, struct perf_event_attr attributes, pid_t pid,
                       bool has_threads, GArray *events, GError **error);
+/* How many descriptors the recorder needs in all, to watch each thread with that many events. */
+size_t perf_events_files_needed(size_t thread_count, size_t cpu_count, size_t event_count);
 /* Opens an event for whatever runs on each CPU in a control group or, with -1, at all. */
 bool perf_rings_watch_cpus(const struct perf_rings *rings, struct perf_event_attr attributes,
                            int cgroup_fd, GArray *events, GError **error);

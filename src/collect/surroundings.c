@@ -1,7 +1,5 @@
 #include "collect/surroundings.h"
 
-#include <unistd.h>
-
 #include "base/units.h"
 #include "collect/load.h"
 #include "collect/topology.h"
@@ -29,8 +27,7 @@ void surroundings_deinit(struct surroundings *surroundings)
 
 static void write_topology(const struct ingest *ingest)
 {
-    g_autoptr(GArray) cpus =
-        topology_read("/sys/devices/system/cpu", (int)sysconf(_SC_NPROCESSORS_CONF));
+    g_autoptr(GArray) cpus = topology_of_machine();
     for (guint i = 0; i < cpus->len; i++)
         recording_batch_add(ingest->batch, TABLE_CPUS, &g_array_index(cpus, struct cpu_record, i));
 }

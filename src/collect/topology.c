@@ -1,6 +1,7 @@
 #include "collect/topology.h"
 
 #include <stdbool.h>
+#include <unistd.h>
 
 #include "base/pair_map.h"
 #include "recording/records.h"
@@ -31,4 +32,9 @@ GArray *topology_read(const char *folder, int cpu_count)
     }
     pair_map_deinit(&cores);
     return records;
+}
+
+GArray *topology_of_machine(void)
+{
+    return topology_read("/sys/devices/system/cpu", (int)sysconf(_SC_NPROCESSORS_CONF));
 }

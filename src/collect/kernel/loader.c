@@ -8,7 +8,6 @@
 
 #include "base/error.h"
 
-#define KERNEL_TYPES_PATH "/sys/kernel/btf/vmlinux"
 #define RULE_TABLE_SIZE (sizeof(struct rule_set) * RULE_SET_COUNT)
 
 enum {
@@ -27,8 +26,9 @@ static int print_libbpf_message(enum libbpf_print_level level, const char *forma
     return level == LIBBPF_WARN ? g_vfprintf(stderr, format, arguments) : 0;
 }
 
-static bool explain_failure(GError **error, int error_number)
+static bool explain_failure(struct loaded_probes *probes, GError **error, int error_number)
 {
+    probes->is_refused = error_number == EPERM;
     if (access(KERNEL_TYPES_PATH, F_OK) != 0)
         return error_set(error, "this kernel has no " KERNEL_TYPES_PATH " (CONFIG_DEBUG_INFO_BTF)");
     if (error_number == EPERM && geteuid() != 0) {
@@ -82,14 +82,14 @@ bool loaded_probes_init(struct loaded_probes *probes, bool takes_census, GError 
         bpf_map__set_autocreate(probes->skeleton->maps.census_processes, takes_census);
     }
     if (!probes->skeleton || !size_channels(probes) || probes__load(probes->skeleton) != 0)
-        return explain_failure(error, errno);
+        return explain_failure(probes, error, errno);
 
     probes->channels =
         map_memory(probes->skeleton->maps.channels, probes->channel_size * probes->channel_count);
     probes->rule_sets = map_memory(probes->skeleton->maps.rules, RULE_TABLE_SIZE);
     if (!probes->channels || !probes->rule_sets)
         return error_set_system(error, errno, "cannot map the kernel's event buffers");
-    return probes__attach(probes->skeleton) == 0 || explain_failure(error, errno);
+    return probes__attach(probes->skeleton) == 0 || explain_failure(probes, error, errno);
 }
 
 void loaded_probes_deinit(struct loaded_probes *probes)

@@ -6,6 +6,8 @@
 #include "collect/kernel/channel.h"
 #include "probes.skel.h"
 
+#define KERNEL_TYPES_PATH "/sys/kernel/btf/vmlinux"
+
 struct loaded_probes {
     struct probes *skeleton;
     int cpu_count;     /* the highest possible CPU number, plus one */
@@ -14,6 +16,7 @@ struct loaded_probes {
     size_t channel_size;
     uint8_t *channels;
     struct rule_set *rule_sets;
+    bool is_refused; /* a failure was for want of permission */
 };
 
 /* Attaches all but the timer's program. A failure says what the machine or the user lacks. */
