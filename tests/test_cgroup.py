@@ -66,10 +66,11 @@ def top(collector):
 
 
 @contextlib.contextmanager
-def recording_of(name, folder, under=()):
+def recording_of(name, folder, *options, under=()):
     """Ctrl-C ends it with the block, unless it has ended."""
     path = folder / "run.weft"
-    with started(*under, WEFT, "record", "-o", path, "--rate", 999, "--cgroup", name) as recorder:
+    command = [WEFT, "record", "-o", path, "--rate", 999, *options, "--cgroup", name]
+    with started(*under, *command) as recorder:
         wait_until(lambda: path.exists() or recorder.poll() is not None, "it has attached")
         recording = Recording(path, recorder)
         yield recording
@@ -142,6 +143,23 @@ def test_a_process_counts_from_when_it_joins_until_it_leaves(top, build, tmp_pat
     assert total([row for row in threads if row["pid"] == sleepers.pid], "cpu_s") == 0
     assert only(recording.rows("waits"), function="doze")["wait_count"] == 50
     assert only(recording.rows("waits"), object="gate")["wait_s"] > 0
+
+
+@pytest.mark.parametrize("has_perf", [True, False], ids=["perf", "polling"])
+def test_the_user_collector_has_members_and_those_that_join(top, build, tmp_path, has_perf):
+    enter = top.stack.enter_context
+    stuck = top.admit(enter(started(build("stuck.c"))))
+    worker, _outsider = [enter(awaiting_cues(build("on_cue.c"))) for _ in range(2)]
+    wait_for_sleepers(stuck.pid, 7)
+    under = [] if has_perf else [build("without_perf.c")]
+    with recording_of(top.folder, tmp_path, "--collector", "user", under=under) as recording:
+        top.admit(worker)
+        wait_until(lambda: worker.pid in pids_of(recording), "it is noticed")
+        cpu_s = cue(worker)
+        wait_until(lambda: recording.json()["cpu_s"] > cpu_s / 2, "its work is written")
+    assert pids_of(recording) == {stuck.pid, worker.pid}
+    assert recording.summary["cpu_s"] == pytest.approx(cpu_s, rel=0.5)
+    assert recording.summary["findings"][0]["kind"] == "deadlock"
 
 
 def test_it_ends_at_the_time_limit_or_when_the_group_is_removed(top, tmp_path):

@@ -44,8 +44,8 @@ class Running(Recording):
 
 
 @contextlib.contextmanager
-def keeping(path, *command, first_line="ready\n"):
-    options = ["-o", path, "--keep-last", f"{KEEP_S}s", "--rate", 999]
+def keeping(path, *command, first_line="ready\n", options=()):
+    options = ["-o", path, "--keep-last", f"{KEEP_S}s", "--rate", 999, *options]
     with started(WEFT, "record", *options, "--", *command, stdin=subprocess.PIPE) as process:
         assert process.stdout.readline() == first_line
         wait_until(path.exists, "the recording has its name")
@@ -76,8 +76,8 @@ def test_only_the_end_is_kept_and_reports_say_so(kept):
     assert os.listdir(kept.path.parent) == ["run.weft"]
 
 
-def test_waits_from_before_keep_their_stacks_and_objects(kept):
-    waits = kept.rows("waits")
+def check_old_waits(recording):
+    waits = recording.rows("waits")
     for function, kind, name in [
         ("await_gate", "mutex", "gate"),
         ("await_mail", "mutex", "mailbox.guard"),
@@ -86,6 +86,19 @@ def test_waits_from_before_keep_their_stacks_and_objects(kept):
         wait = only(waits, function=function)
         assert (wait["kind"], wait["open_count"]) == (kind, 1) and name in wait["object"]
         assert wait["wait_s"] >= KEEP_S / 2
+
+
+def test_waits_from_before_keep_their_stacks_and_objects(kept):
+    check_old_waits(kept)
+
+
+def test_so_do_those_that_the_user_collector_sighted(collector, build, tmp_path):
+    options = ["--collector", "user"]
+    with keeping(tmp_path / "run.weft", build("long_run.c"), options=options) as recording:
+        wait_until(lambda: recording.rows("waits", "--filter", "function=await_byte"), "all wait")
+        recording.outlive_present()
+        recording.finish()
+    check_old_waits(recording)
 
 
 def test_threads_are_whole_and_in_their_pools(kept):

@@ -13,7 +13,19 @@ import pytest
 
 from checks import check_reached_by
 from namespaces import in_namespaces, with_private_mount
-from support import WEFT, Recording, need, run, unavailable, wait_until, weft
+from support import (
+    WEFT,
+    WORKLOADS,
+    Recording,
+    children_of,
+    compile_to,
+    need,
+    run,
+    started,
+    unavailable,
+    wait_until,
+    weft,
+)
 from terminal import SECOND_SIGNAL_WAIT_S, on_terminal
 
 SUDOERS = """
@@ -75,6 +87,118 @@ def test_two_capabilities_are_enough(caller, home, build):
     program = shutil.copy(build("spinner.c"), home)
     run(*capable, "./weft", "record", "--", program, 0.1, cwd=home)
     check_reached_by(Recording(home / "spinner.1.weft"), "main", "outer", "inner", "spin")
+
+
+def owners_in(home):
+    return {path.lstat().st_uid for path in home.rglob("*") if path != home / "weft"}
+
+
+def plant(link, target, caller):
+    link.symlink_to(target)
+    os.chown(link, caller.pw_uid, caller.pw_gid, follow_symlinks=False)
+
+
+@pytest.fixture
+def victims(caller):
+    """A folder that anyone may write to, so that only Weft's own care can keep it out."""
+    with tempfile.TemporaryDirectory(prefix="weft-test-") as name:
+        folder = Path(name)
+        (folder / "file").write_text("precious")
+        os.mkfifo(folder / "pipe")
+        for path in (folder, folder / "file", folder / "pipe"):
+            path.chmod(0o777)
+        yield folder
+
+
+def is_untouched(victims):
+    names = sorted(os.listdir(victims))
+    return names == ["file", "pipe"] and (victims / "file").read_text() == "precious"
+
+
+WRITERS = {
+    "record": lambda path: ["record", "-q", "-o", path, "--", "true"],
+    "doctor": lambda path: ["doctor", "--bug-report", path],
+}
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+@pytest.mark.parametrize("is_sudo", [True, False], ids=["sudo", "root"])
+def test_a_link_at_the_output_is_replaced_or_refused(caller, home, victims, writer, is_sudo):
+    def write(path, **options):
+        environment = as_sudo_leaves_it(caller) if is_sudo else None
+        return weft(*WRITERS[writer](path), cwd=home, env=environment, **options)
+
+    plant(home / "out", victims / "file", caller)
+    plant(home / "out.old", victims / "new", caller)
+    plant(home / "piped", victims / "pipe", caller)
+    write("out")
+    assert (home / "out.old").is_symlink() and not (home / "out").is_symlink()
+    assert "is a link" in write("piped", status=125 if writer == "record" else 1).stderr
+    assert is_untouched(victims)
+    assert not is_sudo or owners_in(home) == {caller.pw_uid}
+
+
+def test_a_link_at_the_next_free_name_is_passed_over(caller, home, victims):
+    plant(home / "true.1.weft", victims / "new", caller)
+    weft("record", "-q", "--", "true", cwd=home, env=as_sudo_leaves_it(caller))
+    assert (home / "true.2.weft").is_file() and is_untouched(victims)
+
+
+def test_a_link_leads_to_no_folder_that_the_caller_cannot_write_to(caller, home, victims):
+    victims.chmod(0o755)
+    plant(home / "folder", victims, caller)
+    command = WRITERS["record"]("folder/new")
+    assert "denied" in weft(*command, cwd=home, env=as_sudo_leaves_it(caller), status=125).stderr
+    assert is_untouched(victims)
+
+
+def test_the_cache_is_the_callers_and_follows_no_planted_link(caller, home, victims, build):
+    # Only debug information of some size is worth caching.
+    ballast = build("symbols/templates.cpp", "-c", "-Dmain=unused", compiler="g++", name="big.o")
+    program = compile_to(home / "spinner", "spinner.c", ballast, "-lstdc++", "-gz")
+
+    def record_with_cache(folder, environment):
+        environment = environment | {"XDG_CACHE_HOME": str(home / folder)}
+        weft("record", "-q", "-o", "/dev/null", "--", program, 0.05, cwd=home, env=environment)
+
+    record_with_cache("plain", os.environ)
+    assert not (home / "plain").exists()
+    record_with_cache("plain", as_sudo_leaves_it(caller))
+    assert os.listdir(home / "plain" / "weft")
+
+    shutil.rmtree(home / "plain" / "weft")
+    plant(home / "plain" / "weft", victims, caller)
+    plant(home / "linked", victims, caller)
+    record_with_cache("plain", as_sudo_leaves_it(caller))
+    record_with_cache("plain", os.environ)
+    record_with_cache("linked", os.environ)
+    assert is_untouched(victims)
+    os.unlink(program)
+    assert owners_in(home) == {caller.pw_uid}
+
+
+def test_keeping_the_last_leaves_only_the_callers_file(caller, home):
+    command = [WEFT, "record", "-q", "-o", "run.weft", "--keep-last", "1ms", "--", "sleep", 600]
+    path = home / "run.weft"
+    with started(*command, cwd=home, env=as_sudo_leaves_it(caller)):
+        wait_until(lambda: path.exists() and Recording(path).json()["dropped_s"], "it has moved")
+        run(*as_caller(caller), "./weft", "ctl", "stop", cwd=home)
+    assert owners_in(home) == {caller.pw_uid}
+
+
+def test_a_report_keeps_root_only_for_a_recording_that_needs_it(caller, home, build):
+    source = Path(shutil.copy(WORKLOADS / "spinner.c", home))
+    program = compile_to(home / "spinner", source)
+    weft("record", "-q", "-o", "run.weft", "--", program, 0.05, cwd=home)
+    source.chmod(0o600)
+
+    def shows_source():
+        command = ["report", "source", "--filter", "function=inner"]
+        return "spin(seconds)" in weft(*command, cwd=home, env=as_sudo_leaves_it(caller)).stdout
+
+    assert shows_source()
+    os.chown(home / "run.weft", caller.pw_uid, caller.pw_gid)
+    assert not shows_source()
 
 
 @pytest.fixture
@@ -190,6 +314,21 @@ def test_the_program_keeps_sudos_terminal_after_the_duration(shell):
         os.kill(parent_of(pid), signal.SIGTERM)
         shell.expect("\n15\n")
         check_ending(shell, 0, [signal.SIGINT, signal.SIGTERM])
+
+
+def family_of(pid):
+    return [pid, *[member for child in children_of(pid) for member in family_of(child)]]
+
+
+def test_no_process_of_wefts_stays_root(caller, shell):
+    with listening(shell, "-q") as pid:
+        family = family_of(parent_of(parent_of(pid)))
+        names = sorted(Path(f"/proc/{member}/comm").read_text().strip() for member in family)
+        assert names == ["listener", "signal-witness", "signal-witness", "terminal-keeper", "weft"]
+        wanted = "Uid:" + f"\t{caller.pw_uid}" * 4
+        statuses = [Path(f"/proc/{member}/status") for member in family]
+        wait_until(lambda: all(wanted in path.read_text() for path in statuses), "all are theirs")
+        check_ending(shell, 0, [])
 
 
 def test_the_program_keeps_sudos_terminal_when_the_recorder_is_killed(shell):

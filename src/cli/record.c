@@ -221,14 +221,16 @@ int record_main(int argc, char **argv)
     occupy_closed_streams();
     g_autoptr(GError) error = NULL;
     CLEANUP(arguments_deinit) struct arguments arguments = {0};
-    struct session_options options = {.tell = message_print, .show_progress = progress_show};
+    CLEANUP(caller_deinit) struct caller caller = {0};
+    struct session_options options = {
+        .caller = &caller, .tell = message_print, .show_progress = progress_show};
     if (!parse_arguments(&arguments, argc, &argv, &error) ||
-        !read_options(&arguments, &options, &error))
+        !read_options(&arguments, &options, &error) || !caller_init(&caller, &error))
         return fail(error);
     if (!*argv)
         return be_recorder(&options, arguments.quiet);
     CLEANUP(keeper_deinit) struct keeper keeper;
-    if (!keeper_start(&keeper, &error))
+    if (!keeper_start(&keeper, &caller, &error))
         return fail(error);
     options.command = argv;
     options.keeper = &keeper;

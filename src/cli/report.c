@@ -7,6 +7,7 @@
 #include "cli/input.h"
 #include "cli/message.h"
 #include "cli/progress.h"
+#include "collect/caller.h"
 #include "output/output.h"
 #include "query/query.h"
 
@@ -189,6 +190,14 @@ bool report_print_summary(const char *path, FILE *stream, GError **error)
            print_report(&request, path, FORMAT_TEXT, stream, error);
 }
 
+/* Under sudo, only another user's recording takes root to read. */
+static bool leave_root_unless_needed(const char *path, GError **error)
+{
+    CLEANUP(caller_deinit) struct caller caller;
+    return caller_init(&caller, error) && (!caller.under_sudo || !caller_can_read(&caller, path) ||
+                                           caller_leave_root(&caller, error));
+}
+
 static bool run_report(char **argv, GError **error)
 {
     CLEANUP(options_deinit) struct options options = {0};
@@ -205,7 +214,8 @@ static bool run_report(char **argv, GError **error)
         return finish_writing(stdout, error);
     }
     g_autofree char *path = input_choose(options.inputs, error);
-    return path && print_report(&request, path, format, stdout, error);
+    return path && leave_root_unless_needed(path, error) &&
+           print_report(&request, path, format, stdout, error);
 }
 
 int report_main(int argc G_GNUC_UNUSED, char **argv)

@@ -1,11 +1,13 @@
 #include "collect/caller.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <grp.h>
 #include <linux/capability.h>
 #include <pwd.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -126,6 +128,16 @@ void caller_deinit(struct caller *caller)
     g_free(caller->name);
 }
 
+bool caller_can_read(const struct caller *caller, const char *path)
+{
+    setfsgid(caller->gid);
+    setfsuid(caller->uid);
+    bool can_read = faccessat(AT_FDCWD, path, R_OK, AT_EACCESS) == 0;
+    setfsuid(geteuid());
+    setfsgid(getegid());
+    return can_read;
+}
+
 static void raise_hard_limits(const struct caller *caller)
 {
     for (int resource = 0; resource < RLIM_NLIMITS; resource++) {
@@ -185,15 +197,22 @@ static int keep_only_capabilities(uint64_t capabilities)
     return syscall(SYS_capset, &header, kept) == 0 ? 0 : errno;
 }
 
-bool caller_become_for_recording(const struct caller *caller, bool attaches, GError **error)
+static int become_keeping(const struct caller *caller, uint64_t capabilities)
 {
     if (!caller->under_sudo)
-        return true;
+        return 0;
     prctl(PR_SET_KEEPCAPS, 1);
-    int failure = caller_become(caller);
-    if (failure == 0)
-        failure = keep_only_capabilities(
-            UINT64_C(1) << CAP_CHECKPOINT_RESTORE |
-            (attaches ? 1U << CAP_SYS_PTRACE | 1U << CAP_DAC_READ_SEARCH : 0));
-    return check_change(caller, failure, error);
+    return caller_become(caller) ?: keep_only_capabilities(capabilities);
+}
+
+bool caller_become_for_recording(const struct caller *caller, bool attaches, GError **error)
+{
+    uint64_t capabilities = UINT64_C(1) << CAP_CHECKPOINT_RESTORE |
+                            (attaches ? 1U << CAP_SYS_PTRACE | 1U << CAP_DAC_READ_SEARCH : 0);
+    return check_change(caller, become_keeping(caller, capabilities), error);
+}
+
+int caller_become_for_signalling(const struct caller *caller)
+{
+    return become_keeping(caller, 1U << CAP_KILL);
 }

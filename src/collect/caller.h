@@ -21,6 +21,9 @@ struct caller {
 bool caller_init(struct caller *caller, GError **error);
 void caller_deinit(struct caller *caller);
 
+/* Whether they could without sudo. Call it only under sudo. */
+bool caller_can_read(const struct caller *caller, const char *path);
+
 /* Gives up root for good, after making room for the limits below. Returns 0 or an errno. */
 int caller_become(const struct caller *caller);
 /* The same, with a message. */
@@ -28,6 +31,8 @@ bool caller_leave_root(const struct caller *caller, GError **error);
 /* The same, but keeps the one capability that opens a process's deleted files through /proc. If it
  * `attaches`, also those that read any process's mappings and files. */
 bool caller_become_for_recording(const struct caller *caller, bool attaches, GError **error);
+/* The same, but it can still send signals to any process. Returns 0 or an errno. */
+int caller_become_for_signalling(const struct caller *caller);
 
 /* Puts back the resource limits that sudo replaced, as far as the hard limits allow. */
 void caller_restore_limits(const struct caller *caller);

@@ -326,7 +326,7 @@ const char *facilities_describe_collector(void)
     collector->methods->describe(collector, &options);
     collector_destroy(collector);
     if (options.run.measures & MEASURE_KERNEL_STACKS)
-        return "the kernel collector, which sees everything";
+        return "the kernel collector";
     return options.run.measures & MEASURE_SAMPLES
                ? "the user collector with perf events: no kernel stacks, and wakers are presumed"
                : "the user collector without perf events: times are estimated, and only a program "

@@ -214,7 +214,8 @@ void group_update(struct group *group, struct ingest *ingest)
         return;
     }
     /* Most new processes were started by members, and the collector already has them. */
-    group->collector->methods->drain(group->collector, ingest, monotonic_ns());
+    if (g_hash_table_size(group->listed) > g_hash_table_size(group->settled))
+        group->collector->methods->drain(group->collector, ingest, monotonic_ns());
     g_autoptr(GArray) newcomers = take_in_newcomers(group, ingest, &group->refusal);
     count_members(group, ingest, newcomers, group->refusal ? NULL : &group->refusal);
     note_refusal(group, ingest);

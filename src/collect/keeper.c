@@ -41,12 +41,12 @@ static bool fork_recorder(struct keeper *keeper, GError **error)
     return true;
 }
 
-bool keeper_start(struct keeper *keeper, GError **error)
+bool keeper_start(struct keeper *keeper, const struct caller *caller, GError **error)
 {
     *keeper = (struct keeper){.pipe = -1, .signals = SIGNALS_UNWATCHED};
     if (!terminal_ends_with_this_process())
         return true;
-    if (!signals_init(&keeper->signals, error) || !fork_recorder(keeper, error))
+    if (!signals_init(&keeper->signals, caller, error) || !fork_recorder(keeper, error))
         return false;
     if (keeper->recorder == 0) {
         signals_disown(&keeper->signals);
@@ -56,6 +56,8 @@ bool keeper_start(struct keeper *keeper, GError **error)
     prctl(PR_SET_NAME, "terminal-keeper");
     g_autoptr(GArray) inherited = descriptors_list_inherited();
     descriptors_let_go(inherited, -1);
+    /* If this fails, so does the recorder, which says why. */
+    caller_become_for_signalling(caller);
     return true;
 }
 

@@ -12,7 +12,7 @@ struct keeper {
 };
 
 /* Where a keeper is needed, returns in two processes. Call it before there are threads. */
-bool keeper_start(struct keeper *keeper, GError **error);
+bool keeper_start(struct keeper *keeper, const struct caller *caller, GError **error);
 void keeper_deinit(struct keeper *keeper);
 
 /* In the recorder, before the program runs. */

@@ -79,7 +79,9 @@ static int open_named(struct output_file *file, const char *path)
     bool exists = stat(path, &status) == 0;
     if (!exists && (errno != ENOENT || !*path))
         return -1;
-    file->named_fd = find_named_fd(path, &(bool){false});
+    bool is_all = false;
+    file->named_fd = find_named_fd(path, &is_all);
+    bool is_descriptor = file->named_fd >= 0 && is_all;
     /* What Weft opened for itself closes on exec, and is not the user's to name. */
     if (file->named_fd >= 0 && fcntl(file->named_fd, F_GETFD) != 0) {
         errno = EBADF;
@@ -87,7 +89,8 @@ static int open_named(struct output_file *file, const char *path)
     }
     if (output_file_is_written_in_place(path)) {
         file->can_be_read = exists && S_ISREG(status.st_mode) && file->named_fd > STDERR_FILENO;
-        return open(path, O_WRONLY | O_TRUNC | O_CLOEXEC | O_NOCTTY);
+        /* A descriptor's name is a link of the kernel's. Any other may have been planted. */
+        return open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | (is_descriptor ? O_TRUNC : O_NOFOLLOW));
     }
     return open_beside(path, &file->uncommitted_path);
 }
@@ -97,7 +100,9 @@ int output_file_open(struct output_file *file, const char *path, const char *pro
 {
     *file = (struct output_file){.named_fd = -1, .can_be_read = true};
     int fd = path ? open_named(file, path) : open_next_free(file, program);
-    if (fd < 0)
+    if (fd < 0 && errno == ELOOP)
+        error_set(error, "cannot write %s: it is a link, which Weft does not follow", file->path);
+    else if (fd < 0)
         error_set_system(error, errno, "cannot write %s", file->path);
     return fd;
 }
@@ -120,7 +125,7 @@ bool output_file_commit(struct output_file *file, GError **error)
         rename(written_path, file->path) == 0)
         return true;
 
-    error_set_system(error, errno, "the recording is in %s, because %s cannot be kept as %s",
+    error_set_system(error, errno, "what was written is in %s, because %s cannot be kept as %s",
                      written_path, file->path, old_path);
     g_free(file->path);
     file->path = g_steal_pointer(&written_path);

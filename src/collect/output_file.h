@@ -1,5 +1,6 @@
 /* The file that a recording goes to. It is made before the program starts, so that a bad path is
- * found first, but replaces nothing until the program has started. Only its owner can read it. */
+ * found first, but replaces nothing until the program has started. Only its owner can read it. A
+ * link of that name is never written through: it is replaced, or refused. */
 #pragma once
 
 #include <glib.h>

@@ -27,7 +27,6 @@
 
 struct session {
     const struct session_options *options;
-    struct caller caller;
     struct signals signals;
     struct launch launch;
     struct attachment attachment;
@@ -114,7 +113,7 @@ static bool find_running(struct session *session, GError **error)
 static bool fork_program(struct session *session, GError **error)
 {
     if (!create_collector(session, error) ||
-        !launch_fork(&session->launch, &session->caller, &session->signals, error))
+        !launch_fork(&session->launch, session->options->caller, &session->signals, error))
         return false;
     session->program = g_path_get_basename(session->options->command[0]);
     session->pid = session->launch.pid;
@@ -157,7 +156,7 @@ static bool open_output(struct session *session, GError **error)
 static bool start(struct session *session, GError **error)
 {
     const struct session_options *options = session->options;
-    if (!signals_init(&session->signals, error) || !caller_init(&session->caller, error))
+    if (!signals_init(&session->signals, options->caller, error))
         return false;
     if (options->keep_ns && output_file_is_written_in_place(options->output_path))
         return error_set_usage(error,
@@ -166,7 +165,7 @@ static bool start(struct session *session, GError **error)
                                options->output_path);
     launch_raise_file_limit(&session->launch);
     if (!(attaches(session) ? find_running : fork_program)(session, error) ||
-        !caller_become_for_recording(&session->caller, attaches(session), error))
+        !caller_become_for_recording(options->caller, attaches(session), error))
         return false;
 
     if (!open_output(session, error))
@@ -408,7 +407,6 @@ static void session_deinit(struct session *session)
     surroundings_deinit(&session->surroundings);
     output_file_deinit(&session->file);
     signals_deinit(&session->signals);
-    caller_deinit(&session->caller);
     g_free(session->program);
     run_facts_deinit(&session->facts);
     g_free(session->cache_directory);

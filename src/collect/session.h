@@ -17,6 +17,7 @@ struct session_options {
     bool starts_paused;
     uint64_t resume_after_ns; /* 0 for never */
     bool use_debuginfod;
+    const struct caller *caller;
     const struct keeper *keeper;
     void (*tell)(const char *message); /* of something that the user should know at once */
     void (*show_progress)(const char *step);

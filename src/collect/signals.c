@@ -18,11 +18,12 @@ static const int passed_on[] = {SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUS
 /* Nothing tells a process whether a signal was sent to it alone or to its group, the program
  * included; and a second SIGINT makes many programs quit without saving. So an idle process in the
  * same group is asked whether it got the signal too. */
-G_NORETURN static void be_witness(int socket)
+G_NORETURN static void be_witness(int socket, const struct caller *caller)
 {
     prctl(PR_SET_NAME, "signal-witness");
     dup2(socket, STDIN_FILENO);
     closefrom(STDIN_FILENO + 1);
+    caller_become(caller);
     for (int number; read(STDIN_FILENO, &number, sizeof number) == sizeof number;) {
         sigset_t wanted;
         sigemptyset(&wanted);
@@ -34,7 +35,7 @@ G_NORETURN static void be_witness(int socket)
     _exit(0);
 }
 
-static bool start_witness(struct signals *signals, GError **error)
+static bool start_witness(struct signals *signals, const struct caller *caller, GError **error)
 {
     int sockets[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, sockets) != 0)
@@ -43,11 +44,11 @@ static bool start_witness(struct signals *signals, GError **error)
     AUTO_CLOSE int its_socket = sockets[1];
     signals->witness = fork();
     if (signals->witness == 0)
-        be_witness(its_socket);
+        be_witness(its_socket, caller);
     return signals->witness > 0 || error_set_system(error, errno, "cannot make a process");
 }
 
-bool signals_init(struct signals *signals, GError **error)
+bool signals_init(struct signals *signals, const struct caller *caller, GError **error)
 {
     *signals = SIGNALS_UNWATCHED;
     /* With SIGCHLD ignored, the program's exit status would be thrown away. */
@@ -70,7 +71,7 @@ bool signals_init(struct signals *signals, GError **error)
     signals->fd = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
     if (signals->fd < 0)
         return error_set_system(error, errno, "cannot watch for signals");
-    return start_witness(signals, error);
+    return start_witness(signals, caller, error);
 }
 
 void signals_deinit(struct signals *signals)

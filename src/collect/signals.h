@@ -6,6 +6,8 @@
 #include <signal.h>
 #include <stdbool.h>
 
+#include "collect/caller.h"
+
 struct signals {
     int fd; /* readable when one has arrived */
     sigset_t original_mask;
@@ -17,7 +19,7 @@ struct signals {
 #define SIGNALS_UNWATCHED ((struct signals){.fd = -1, .witness_socket = -1})
 
 /* Call before there are threads. The signals stay blocked after signals_deinit. */
-bool signals_init(struct signals *signals, GError **error);
+bool signals_init(struct signals *signals, const struct caller *caller, GError **error);
 void signals_deinit(struct signals *signals);
 
 /* Undoes signals_init in a child, before exec. */

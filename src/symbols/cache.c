@@ -4,7 +4,9 @@
 #include "symbols/cursor_extras.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
@@ -50,9 +52,42 @@ static bool is_private(const struct stat *status)
     return status->st_uid == geteuid() && (status->st_mode & (S_IWGRP | S_IWOTH)) == 0;
 }
 
+/* Whoever owns a link on the way decides where it leads, and whoever owns a folder can make one.
+ * Root trusts no folder of a user's, which also keeps its files out of their home. */
+static bool is_safe_way(const char *path)
+{
+    struct stat status;
+    if (lstat(path, &status) == 0) {
+        bool is_trusted = status.st_uid == geteuid() || status.st_uid == 0;
+        if (!is_trusted && (S_ISLNK(status.st_mode) || geteuid() == 0))
+            return false;
+    }
+    g_autofree char *parent = g_path_get_dirname(path);
+    return strcmp(parent, path) == 0 || is_safe_way(parent);
+}
+
+/* It need not exist. A link above it may be the user's own choice, so where that leads counts too.
+ */
+static bool may_use(const char *directory)
+{
+    if (!directory || g_file_test(directory, G_FILE_TEST_IS_SYMLINK) || !is_safe_way(directory))
+        return false;
+    g_autofree char *existing = g_strdup(directory);
+    char resolved[PATH_MAX];
+    while (!realpath(existing, resolved)) {
+        g_autofree char *missing = existing;
+        existing = g_path_get_dirname(missing);
+        if (strcmp(existing, missing) == 0)
+            return false;
+    }
+    struct stat status;
+    return is_safe_way(resolved) && stat(resolved, &status) == 0 &&
+           (status.st_uid == geteuid() || status.st_uid == 0);
+}
+
 GBytes *cache_load(const char *directory, const char *name)
 {
-    if (!directory)
+    if (!may_use(directory))
         return NULL;
     g_autofree char *path = entry_path(directory, name);
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
@@ -71,16 +106,6 @@ GBytes *cache_load(const char *directory, const char *name)
     futimens(fd, NULL);
     g_autoptr(GBytes) whole = g_mapped_file_get_bytes(mapping);
     return g_bytes_new_from_bytes(whole, 0, size);
-}
-
-/* Root must not leave its files in the home of the user who called sudo. */
-static bool may_create_in(const char *directory)
-{
-    struct stat status;
-    if (stat(directory, &status) == 0)
-        return status.st_uid == geteuid() || status.st_uid == 0;
-    g_autofree char *parent = g_path_get_dirname(directory);
-    return strcmp(parent, directory) != 0 && may_create_in(parent);
 }
 
 static void stored_file_clear(void *file)
@@ -125,7 +150,7 @@ void cache_save(const char *directory, const char *name, GBytes *contents)
 {
     size_t size = 0;
     const void *bytes = g_bytes_get_data(contents, &size);
-    if (!directory || size > MAXIMUM_ENTRY_BYTES || !may_create_in(directory) ||
+    if (size > MAXIMUM_ENTRY_BYTES || !may_use(directory) ||
         g_mkdir_with_parents(directory, S_IRWXU) != 0)
         return;
     uint64_t sum = htole64(checksum(name, cursor_over(bytes, size), false));
@@ -144,7 +169,7 @@ void cache_save(const char *directory, const char *name, GBytes *contents)
 
 void cache_remove(const char *directory, const char *name)
 {
-    g_autofree char *path = directory ? entry_path(directory, name) : NULL;
+    g_autofree char *path = may_use(directory) ? entry_path(directory, name) : NULL;
     if (path)
         unlink(path);
 }
