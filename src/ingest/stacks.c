@@ -25,7 +25,7 @@ enum stack_root stacks_root_of(enum walk_end end, enum unwind_stop stop)
         [WALK_TOO_DEEP] = STACK_TOO_DEEP,
         [WALK_PAST_COPY] = STACK_UNREADABLE,
         [WALK_LOST] = STACK_BAD_UNWIND_INFO,
-        [WALK_LACKS_REGISTER] = STACK_UNREADABLE,
+        [WALK_LACKS_REGISTER] = STACK_FEW_REGISTERS,
     };
     return end == WALK_STOPPED ? root_of_stop[stop] : root_of_end[end];
 }

@@ -25,6 +25,9 @@ struct cut_cause code_cut_cause(enum stack_root root)
                                 "Keep the program's files in place while it is recorded; code "
                                 "that is generated at run time cannot be unwound."},
         [STACK_UNSUPPORTED] = {"32-bit program", "Build the program for 64 bits."},
+        [STACK_FEW_REGISTERS] =
+            {"registers not known",
+             "Without privilege, few registers of a waiting thread can be read: record with sudo."},
     };
     return causes[root].cause ? causes[root] : (struct cut_cause){"unknown cause", NULL};
 }
@@ -157,7 +160,7 @@ static void add_roots(struct code *code)
 {
     for (uint32_t root = 0; root < STACK_FIRST_ID; root++) {
         struct stack stack = {.root = (uint8_t)root};
-        if (root > STACK_UNSUPPORTED + 1) {
+        if (root > STACK_FEW_REGISTERS + 1) {
             stack.location = code_stack(code, root - 1)->location;
         } else if (root > STACK_WHOLE) {
             g_autofree char *name = g_strdup_printf("[truncated: %s]", code_cut_cause(root).cause);

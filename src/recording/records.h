@@ -124,11 +124,12 @@ enum stack_root {
     STACK_NO_UNWIND_INFO = 2, /* the outermost frame's code has none */
     STACK_BAD_UNWIND_INFO = 3,
     STACK_TOO_DEEP = 4,
-    STACK_UNREADABLE = 5,   /* the stack's memory was absent, or continues somewhere else */
-    STACK_OVERLOAD = 6,     /* the recorder was too far behind to be sent the stack */
-    STACK_UNKNOWN_CODE = 7, /* the outermost frame's file is gone, replaced or not known */
-    STACK_UNSUPPORTED = 8,  /* a 32-bit program */
-    STACK_FIRST_ID = 32,    /* a root between the last one above and this is cut, cause unknown */
+    STACK_UNREADABLE = 5,    /* the stack's memory was absent, or continues somewhere else */
+    STACK_OVERLOAD = 6,      /* the recorder was too far behind to be sent the stack */
+    STACK_UNKNOWN_CODE = 7,  /* the outermost frame's file is gone, replaced or not known */
+    STACK_UNSUPPORTED = 8,   /* a 32-bit program */
+    STACK_FEW_REGISTERS = 9, /* it takes a register that the collector could not read */
+    STACK_FIRST_ID = 32,     /* a root between the last one above and this is cut, cause unknown */
 };
 
 struct stack_record {
