@@ -137,7 +137,9 @@ struct mapping *address_space_find(const struct address_space *space, uint64_t r
 struct mapping *address_space_find_before(const struct address_space *space,
                                           uint64_t runtime_address)
 {
-    for (guint index = first_ending_after(space, runtime_address); index-- > 0;) {
+    guint limit = first_ending_after(space, runtime_address);
+    limit += address_space_find(space, runtime_address) != NULL;
+    for (guint index = limit; index-- > 0;) {
         if (mapping_at(space, index)->module->kind == MODULE_FILE)
             return mapping_at(space, index);
     }

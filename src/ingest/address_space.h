@@ -29,7 +29,8 @@ bool address_space_map(struct address_space *space, const struct mapping_report 
 void address_space_read(struct address_space *space, uint32_t pid);
 
 struct mapping *address_space_find(const struct address_space *space, uint64_t runtime_address);
-/* The last mapping of a file that ends at or before `runtime_address`, or NULL. */
+/* The last mapping of a file that starts at or before `runtime_address`, or NULL. A file that
+ * begins with code, as on arm64, is first mapped whole as code, and its data over that. */
 struct mapping *address_space_find_before(const struct address_space *space,
                                           uint64_t runtime_address);
 /* The address that the mapping's module knows it by. */
