@@ -34,7 +34,8 @@ __asm__(".pushsection .rodata\n"
         "sampler_image: .incbin \"sampler.so\"\n"
         "sampler_image_end:\n"
         ".popsection");
-extern const char sampler_image[], sampler_image_end[];
+/* Through its table of addresses, arm64 would get the start of the section for a local label. */
+extern __attribute__((visibility("hidden"))) const char sampler_image[], sampler_image_end[];
 
 uint32_t preload_rate_hz(uint32_t rate_hz)
 {
