@@ -1,9 +1,5 @@
-if host_machine.cpu_family() != 'x86_64'
-  error('Weft records only on x86-64 so far')
-endif
-
-clang = find_program('clang')
-bpftool = find_program('bpftool', dirs: ['/usr/sbin', '/sbin'])
+clang = find_program('clang', native: true)
+bpftool = find_program('bpftool', dirs: ['/usr/sbin', '/sbin'], native: true)
 libbpf = dependency('libbpf', version: '>= 1.1')
 multiarch = run_command(compiler.cmd_array(), '-print-multiarch', check: false).stdout().strip()
 
@@ -16,7 +12,8 @@ probes_object = custom_target(
     get_option('werror') ? ['-Werror'] : [],
     '-I' + meson.project_source_root() / 'src',
     '-I' + libbpf.get_variable('includedir'),
-    '-I/usr/include' / multiarch,
+    '-I' + meson.get_external_property('sys_root', '') + '/usr/include' / multiarch,
+    '-D__TARGET_ARCH_' + architecture,
     '-MD', '-MF', '@DEPFILE@', '-c', '@INPUT@', '-o', '@OUTPUT@',
   ],
 )

@@ -1,6 +1,7 @@
 #include "symbols/disassembly.h"
 
 #include "base/error.h"
+#include "symbols/disassembly_arm64.h"
 
 #include <Zydis/Zydis.h>
 #include <string.h>
@@ -28,14 +29,11 @@ static uint64_t branch_target(const ZydisDecodedInstruction *decoded,
     return target;
 }
 
-bool disassemble(const char *architecture, const uint8_t *code, size_t size, uint64_t address,
-                 void (*on_instruction)(void *context, const struct instruction *instruction),
-                 void *context, GError **error)
+static void disassemble_x86_64(const uint8_t *code, size_t size, uint64_t address,
+                               void (*on_instruction)(void *context,
+                                                      const struct instruction *instruction),
+                               void *context)
 {
-    if (strcmp(architecture, "x86_64") != 0)
-        return error_set(error, "cannot disassemble %s code: only x86_64 has a decoder",
-                         architecture);
-
     ZydisDecoder decoder;
     ZydisFormatter formatter;
     ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
@@ -58,5 +56,17 @@ bool disassemble(const char *architecture, const uint8_t *code, size_t size, uin
         on_instruction(context, &instruction);
         offset += instruction.size;
     }
+}
+
+bool disassemble(const char *architecture, const uint8_t *code, size_t size, uint64_t address,
+                 void (*on_instruction)(void *context, const struct instruction *instruction),
+                 void *context, GError **error)
+{
+    if (strcmp(architecture, "aarch64") == 0)
+        return disassemble_arm64(code, size, address, on_instruction, context, error);
+    if (strcmp(architecture, "x86_64") != 0)
+        return error_set(error, "cannot disassemble %s code: only x86_64 and aarch64 have decoders",
+                         architecture);
+    disassemble_x86_64(code, size, address, on_instruction, context);
     return true;
 }

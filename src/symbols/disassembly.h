@@ -12,7 +12,7 @@ struct instruction {
     const char *text;        /* lives until the callback returns */
 };
 
-/* Calls `on_instruction` for all of `code`, in order; a byte that does not decode is one "(bad)".
+/* Calls `on_instruction` for all of `code`, in order; what does not decode is "(bad)".
  * `architecture` is as uname gives it. Fails for one that has no decoder. */
 bool disassemble(const char *architecture, const uint8_t *code, size_t size, uint64_t address,
                  void (*on_instruction)(void *context, const struct instruction *instruction),

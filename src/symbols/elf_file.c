@@ -180,3 +180,8 @@ bool elf_file_code_section(const struct elf_file *file, uint64_t address,
     }
     return false;
 }
+
+bool elf_section_is_plt(const struct elf_section *section)
+{
+    return g_str_has_prefix(section->name, ".plt") || strcmp(section->name, ".iplt") == 0;
+}

@@ -41,6 +41,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(ElfFile, elf_file_close)
 bool elf_file_next_section(const struct elf_file *file, struct elf_section *section);
 struct elf_section elf_file_section(const struct elf_file *file, const char *name);
 bool elf_file_has_section(const struct elf_file *file, const char *name);
+bool elf_section_is_plt(const struct elf_section *section);
 /* False unless an executable section holds `address`. */
 bool elf_file_code_section(const struct elf_file *file, uint64_t address,
                            struct elf_section *section);

@@ -11,7 +11,8 @@ symbols_dependencies = [
   dependency('libzstd'),
   dependency('zlib'),
   dependency('liblzma'),
-  # Its header only: the library is loaded when it is asked for.
+  # Their headers only: the libraries are loaded when they are asked for.
+  dependency('capstone').partial_dependency(compile_args: true),
   dependency('libdebuginfod').partial_dependency(compile_args: true),
   compiler.find_library('iberty', has_headers: 'libiberty/demangle.h'),
   compiler.find_library('Zydis', has_headers: 'Zydis/Zydis.h'),
@@ -20,8 +21,8 @@ symbols_dependencies = [
 symbols_sources = files(
   'answers.c',
   'cache.c',
+  'code/arm64_stub.c',
   'code/operation.c',
-  'code' / architecture + '.c',
   'code_index.c',
   'code_map.c',
   'data_name.c',
@@ -29,6 +30,7 @@ symbols_sources = files(
   'debuginfod.c',
   'demangle.c',
   'disassembly.c',
+  'disassembly_arm64.c',
   'dwarf/catalog.c',
   'dwarf/debug_info.c',
   'dwarf/frame_name.c',
@@ -62,6 +64,12 @@ symbols_sources = files(
   'symbol_table.c',
   'symbolizer.c',
 )
+
+if architecture == 'arm64'
+  symbols_sources += files('code/arm64.c', 'code/arm64_access.c', 'code/arm64_arithmetic.c')
+else
+  symbols_sources += files('code/x86_64.c')
+endif
 
 symbols = declare_dependency(
   link_with: static_library(

@@ -1,6 +1,7 @@
 #include "symbols/plt.h"
 
 #include "base/pair_map.h"
+#include "symbols/code/arm64_stub.h"
 #include "symbols/cursor_extras.h"
 
 /* An entry has 16 bytes, or 8 when it is a bare jump. */
@@ -32,9 +33,9 @@ struct plt {
     struct pair_map targets;    /* likewise, from references */
 };
 
-static bool is_plt(const struct elf_section *section)
+static bool is_arm64(const struct plt *plt)
 {
-    return g_str_has_prefix(section->name, ".plt") || strcmp(section->name, ".iplt") == 0;
+    return plt->file->header.e_machine == EM_AARCH64;
 }
 
 struct plt *plt_create(const struct elf_file *file, const struct symbol_table *symbols)
@@ -43,7 +44,7 @@ struct plt *plt_create(const struct elf_file *file, const struct symbol_table *s
     plt->file = file;
     plt->symbols = symbols;
     for (struct elf_section section = {0}; elf_file_next_section(file, &section);) {
-        if (file->header.e_machine == EM_X86_64 && is_plt(&section))
+        if ((file->header.e_machine == EM_X86_64 || is_arm64(plt)) && elf_section_is_plt(&section))
             range_table_add(&plt->sections, section.header.sh_addr,
                             section.header.sh_addr + section.header.sh_size, 0);
     }
@@ -62,15 +63,16 @@ void plt_destroy(struct plt *plt)
 static const char *target_name(const struct plt *plt, Elf_Scn *symbols, const GElf_Rela *relocation)
 {
     uint64_t type = GELF_R_TYPE(relocation->r_info);
-    if (type == R_X86_64_IRELATIVE) {
+    if (type == (is_arm64(plt) ? R_AARCH64_IRELATIVE : R_X86_64_IRELATIVE)) {
         struct table_symbol resolver =
             symbol_table_find(plt->symbols, (uint64_t)relocation->r_addend);
         return resolver.address == (uint64_t)relocation->r_addend ? resolver.name : NULL;
     }
     GElf_Shdr header;
     GElf_Sym symbol;
-    if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) ||
-        !gelf_getshdr(symbols, &header) ||
+    bool is_import = is_arm64(plt) ? type == R_AARCH64_JUMP_SLOT || type == R_AARCH64_GLOB_DAT
+                                   : type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT;
+    if (!is_import || !gelf_getshdr(symbols, &header) ||
         !gelf_getsym(elf_getdata(symbols, NULL), (int)GELF_R_SYM(relocation->r_info), &symbol))
         return NULL;
     return elf_strptr(plt->file->elf, header.sh_link, symbol.st_name);
@@ -138,6 +140,19 @@ static void add_entries(struct plt *plt, const struct elf_section *section,
     }
 }
 
+static void add_arm64_entries(struct plt *plt, const struct elf_section *section)
+{
+    uint64_t end = section->header.sh_addr + cursor_left(&section->contents);
+    for (uint64_t address = section->header.sh_addr; address < end;) {
+        struct arm64_stub stub = arm64_stub_at(
+            cursor_from(section->contents, address - section->header.sh_addr), address);
+        uint64_t name = pair_map_get(&plt->targets, BY_SLOT_ADDRESS, stub.slot_address);
+        if (name)
+            range_table_add(&plt->entries, address, address + stub.size, name);
+        address += stub.size;
+    }
+}
+
 static void read_entries(struct plt *plt)
 {
     for (struct elf_section section = {0}; elf_file_next_section(plt->file, &section);) {
@@ -145,7 +160,9 @@ static void read_entries(struct plt *plt)
             read_targets(plt, &section, &plt->targets);
     }
     for (struct elf_section section = {0}; elf_file_next_section(plt->file, &section);) {
-        if (is_plt(&section))
+        if (elf_section_is_plt(&section) && is_arm64(plt))
+            add_arm64_entries(plt, &section);
+        else if (elf_section_is_plt(&section))
             add_entries(plt, &section, &plt->targets);
     }
     range_table_sort(&plt->entries);
@@ -177,13 +194,14 @@ static bool decode_call(const struct plt *plt, uint64_t end, const char *opcode,
 const char *plt_callee(struct plt *plt, uint64_t return_address)
 {
     uint64_t target = 0;
-    if (plt->file->header.e_machine != EM_X86_64)
-        return NULL;
-    if (decode_call(plt, return_address, CALL_RELATIVE, &target)) {
+    bool is_x86_64 = plt->file->header.e_machine == EM_X86_64;
+    if (is_arm64(plt))
+        target = arm64_call_target(plt->file, return_address);
+    if (target || (is_x86_64 && decode_call(plt, return_address, CALL_RELATIVE, &target))) {
         struct table_symbol entry = plt_find(plt, target);
         return entry.address == target ? entry.name : NULL;
     }
-    if (!decode_call(plt, return_address, CALL_THROUGH_RIP, &target))
+    if (!is_x86_64 || !decode_call(plt, return_address, CALL_THROUGH_RIP, &target))
         return NULL;
     if (!plt->has_read_entries)
         read_entries(plt);

@@ -1,5 +1,5 @@
 /* The entries of procedure linkage tables, which no symbol describes. Each is named by the
- * relocation that it jumps through, so the layouts of all linkers are read alike. x86-64 only. */
+ * relocation that it jumps through, so the layouts of all linkers are read alike. */
 #pragma once
 
 #include "symbols/symbol_table.h"

@@ -191,6 +191,22 @@ static enum verdict judge_cycle(struct search *search, const struct machine *mac
                                                                                   : PATH_FAILS;
 }
 
+/* Whether its result is tested at once, to go straight back to the loop's one load. arm64 code may
+ * reach one word through two registers, so that the addresses do not show it. */
+static bool returns_to_load(struct listing *code, const struct operation *exchange,
+                            const struct cycle *cycle)
+{
+    struct operation test = listing_operation(code, exchange->next);
+    struct operation branch = listing_operation(code, test.next);
+    if (test.first.base != exchange->old_register || branch.kind != OPERATION_BRANCH ||
+        !cycle->watched_loads)
+        return false;
+    struct machine back;
+    machine_copy(&back, &cycle->machine);
+    back.address = branch.destination;
+    return machine_place(&back) == first_load(&cycle->machine, cycle->watched_loads)->place;
+}
+
 static enum verdict judge_attempt(struct search *search, const struct machine *machine,
                                   const struct path *path, const struct operation *next)
 {
@@ -207,7 +223,7 @@ static enum verdict judge_attempt(struct search *search, const struct machine *m
         if (values_equal(word, first_load(&cycle->machine, loads)->address))
             return PATH_ARRIVES;
     }
-    return PATH_FAILS;
+    return returns_to_load(search->code, next, cycle) ? PATH_ARRIVES : PATH_FAILS;
 }
 
 static bool goes_on_to_try(struct listing *code, struct cycle *cycle)

@@ -97,15 +97,24 @@ static const struct memory stack = {.read_word = read_stack};
 
 static struct registers registers_of(const ucontext_t *context)
 {
+    struct registers registers = {0};
+#if IS_ARM64
+    for (unsigned number = 0; number < REGISTER_STACK_POINTER; number++) {
+        if (CALLEE_SAVED_REGISTERS >> number & 1)
+            registers_set(&registers, number, context->uc_mcontext.regs[number]);
+    }
+    registers_set(&registers, REGISTER_STACK_POINTER, context->uc_mcontext.sp);
+    registers_set(&registers, REGISTER_INSTRUCTION_POINTER, context->uc_mcontext.pc);
+#else
     static const int saved[REGISTER_COUNT] = {
         [3] = REG_RBX,  [6] = REG_RBP,  [7] = REG_RSP,  [12] = REG_R12,
         [13] = REG_R13, [14] = REG_R14, [15] = REG_R15, [16] = REG_RIP,
     };
-    struct registers registers = {0};
     for (unsigned number = 0; number < REGISTER_COUNT; number++) {
         if (saved[number])
             registers_set(&registers, number, (uint64_t)context->uc_mcontext.gregs[saved[number]]);
     }
+#endif
     return registers;
 }
 
@@ -161,7 +170,7 @@ static void probe(const volatile void *word, const char *expected)
 {
     ucontext_t context;
     getcontext(&context);
-    bench.stack_start = (uintptr_t)context.uc_mcontext.gregs[REG_RSP];
+    bench.stack_start = registers_of(&context).values[REGISTER_STACK_POINTER];
     g_autofree char *found = describe(name_word(registers_of(&context), (uintptr_t)word));
     if (!g_pattern_match_simple(expected, found))
         g_string_append_printf(bench.mistakes, "expected \"%s\", found \"%s\"\n", expected, found);

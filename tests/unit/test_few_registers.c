@@ -1,5 +1,6 @@
 /* Unwinds workloads/parked.c from what /proc tells of a blocked thread, and compares the result
- * with the return addresses that the program has printed. */
+ * with the return addresses that the program has printed. A machine without compilers passes the
+ * programs as arguments. */
 #include "symbols/unwind/unwinder.h"
 
 #include <fcntl.h>
@@ -151,13 +152,23 @@ static void stacks_are_right_or_cut(void **state)
     g_rmdir(folder);
 }
 
+static void given_programs_are_right_or_cut(void **state)
+{
+    for (char **path = *state; *path; path++)
+        check_program(*path);
+}
+
 #define COMPILED_BY(compiler)                                                                      \
     {                                                                                              \
         compiler, stacks_are_right_or_cut, NULL, NULL, compiler                                    \
     }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    const struct CMUnitTest given[] = {
+        cmocka_unit_test_prestate(given_programs_are_right_or_cut, argv + 1)};
+    if (argc > 1)
+        return cmocka_run_group_tests(given, NULL, NULL);
     const struct CMUnitTest tests[] = {
         COMPILED_BY("gcc -O0"),
         COMPILED_BY("gcc -O2"),

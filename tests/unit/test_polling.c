@@ -1,5 +1,6 @@
 /* Steps through the loops of workloads/loops.c, so that each instruction is examined with its real
- * callers, and each word is checked against the real registers. */
+ * callers, and each word is checked against the real registers. A machine without compilers passes
+ * the programs as arguments, with -O0 in the name of any that is not optimised. */
 #include "symbols/polling.h"
 
 #include <glib/gstdio.h>
@@ -9,6 +10,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <sys/ptrace.h>
+#include <sys/uio.h>
 #include <sys/user.h>
 #include <sys/wait.h>
 
@@ -68,20 +70,50 @@ static const struct loop openmp_barrier = {"openmp_barrier", POLLING_WATCHES, UN
 struct tracee {
     const struct elf_file *file;
     pid_t pid;
-    struct user_regs_struct registers;
+    uint64_t registers[REGISTER_COUNT];
     uint64_t bias;
     uint64_t word;
     uint64_t frames[FRAMES]; /* the innermost first */
     size_t frame_count;
 };
 
+#if IS_ARM64
+static void read_registers(struct tracee *tracee)
+{
+    struct iovec all = {tracee->registers, sizeof tracee->registers};
+    assert_int_equal(ptrace(PTRACE_GETREGSET, tracee->pid, NT_PRSTATUS, &all), 0);
+}
+
+static void pass_breakpoint(struct tracee *tracee)
+{
+    tracee->registers[REGISTER_INSTRUCTION_POINTER] += 4;
+    tracee->frames[0] += 4;
+    struct iovec all = {tracee->registers, sizeof tracee->registers};
+    assert_int_equal(ptrace(PTRACE_SETREGSET, tracee->pid, NT_PRSTATUS, &all), 0);
+}
+#else
+static void read_registers(struct tracee *tracee)
+{
+    struct user_regs_struct r;
+    assert_int_equal(ptrace(PTRACE_GETREGS, tracee->pid, NULL, &r), 0);
+    const uint64_t values[] = {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8,
+                               r.r9,  r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip};
+    memcpy(tracee->registers, values, sizeof values);
+}
+
+static void pass_breakpoint(struct tracee *tracee)
+{
+    (void)tracee;
+}
+#endif
+
 static void await_trap(struct tracee *tracee)
 {
     int status = 0;
     assert_int_equal(waitpid(tracee->pid, &status, 0), tracee->pid);
     assert_true(WIFSTOPPED(status) && WSTOPSIG(status) == SIGTRAP);
-    assert_int_equal(ptrace(PTRACE_GETREGS, tracee->pid, NULL, &tracee->registers), 0);
-    tracee->frames[0] = tracee->registers.rip - tracee->bias;
+    read_registers(tracee);
+    tracee->frames[0] = tracee->registers[REGISTER_INSTRUCTION_POINTER] - tracee->bias;
 }
 
 static struct tracee start(const struct elf_file *file, const char *name)
@@ -94,11 +126,12 @@ static struct tracee start(const struct elf_file *file, const char *name)
         _exit(1);
     }
     await_trap(&tracee);
-    tracee.bias = tracee.registers.rip - file->header.e_entry;
+    tracee.bias = tracee.registers[REGISTER_INSTRUCTION_POINTER] - file->header.e_entry;
     ptrace(PTRACE_SETOPTIONS, tracee.pid, NULL, (void *)PTRACE_O_EXITKILL);
     ptrace(PTRACE_CONT, tracee.pid, NULL, NULL);
     await_trap(&tracee);
-    tracee.word = tracee.registers.rax;
+    tracee.word = tracee.registers[0];
+    pass_breakpoint(&tracee);
     return tracee;
 }
 
@@ -122,9 +155,7 @@ static void step(struct tracee *tracee)
 
 static uint64_t evaluate(const struct tracee *tracee, struct word_address word)
 {
-    const struct user_regs_struct *r = &tracee->registers;
-    const uint64_t values[] = {r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp,
-                               r->r8,  r->r9,  r->r10, r->r11, r->r12, r->r13, r->r14, r->r15};
+    const uint64_t *values = tracee->registers;
     return (uint64_t)word.displacement + (word.is_in_file ? tracee->bias : 0) +
            (word.base == NO_REGISTER ? 0 : values[word.base]) +
            (word.index == NO_REGISTER ? 0 : values[word.index] * word.scale);
@@ -176,19 +207,36 @@ static struct elf_file *compile(const char *compiler, const char *folder)
     return elf_file_open(path);
 }
 
+static int count_faults(const struct elf_file *file, const char *how_built)
+{
+    bool is_optimised = !strstr(how_built, "-O0");
+    int faults = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(loops); i++)
+        faults += !is_recognised(file, &loops[i], is_optimised);
+    if (strstr(how_built, "-fopenmp"))
+        faults += !is_recognised(file, &openmp_barrier, is_optimised);
+    return faults;
+}
+
 static void every_instruction_is_recognised(void **state)
 {
     const char *compiler = *state;
     g_autofree char *folder = g_dir_make_tmp("weft-loops-XXXXXX", NULL);
     g_autoptr(ElfFile) file = compile(compiler, folder);
-    bool is_optimised = !strstr(compiler, "-O0");
-    int faults = 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(loops); i++)
-        faults += !is_recognised(file, &loops[i], is_optimised);
-    if (strstr(compiler, "-fopenmp"))
-        faults += !is_recognised(file, &openmp_barrier, is_optimised);
+    int faults = count_faults(file, compiler);
     g_unlink(file->path);
     g_rmdir(folder);
+    assert_int_equal(faults, 0);
+}
+
+static void given_programs_are_recognised(void **state)
+{
+    int faults = 0;
+    for (char **path = *state; *path; path++) {
+        print_error("%s\n", *path);
+        g_autoptr(ElfFile) file = elf_file_open(*path);
+        faults += count_faults(file, *path);
+    }
     assert_int_equal(faults, 0);
 }
 
@@ -211,6 +259,8 @@ static struct word_address word_after(const char *ending)
 static void decoding_backwards_is_not_misled(void **state)
 {
     (void)state;
+    if (IS_ARM64)
+        skip();
     enum {
         RDI = 5,
         R15 = 15
@@ -230,8 +280,12 @@ static void decoding_backwards_is_not_misled(void **state)
         compiler, every_instruction_is_recognised, NULL, NULL, compiler                            \
     }
 
-int main(void)
+int main(int argc, char **argv)
 {
+    const struct CMUnitTest given[] = {
+        cmocka_unit_test_prestate(given_programs_are_recognised, argv + 1)};
+    if (argc > 1)
+        return cmocka_run_group_tests(given, NULL, NULL);
     const struct CMUnitTest tests[] = {
         COMPILED_BY("gcc -O0 -static-pie"),
         COMPILED_BY("gcc -O2 -static -fno-pie -fopenmp"),

@@ -1,11 +1,18 @@
 /* Waits in turn in several busy ways, and works in loops that look much like them. Each function
  * runs in a thread of its own name, for the same CPU time, and then the main thread ends it. */
-#include <immintrin.h>
 #include <stdatomic.h>
 
 #include "blocking.h"
 
+#ifndef TURN_S
 #define TURN_S 0.08
+#endif
+
+#ifdef __aarch64__
+#define PAUSE "yield"
+#else
+#define PAUSE "pause"
+#endif
 
 enum {
     VALUE_COUNT = 4096
@@ -34,7 +41,7 @@ FRAME static void spin_exchange(void)
 FRAME static void spin_pause(void)
 {
     while (!atomic_load(&is_done))
-        _mm_pause();
+        __asm__ volatile(PAUSE);
 }
 
 FRAME static void spin_plain(void)

@@ -1,5 +1,6 @@
 /* loops NAME: runs one loop for ever, for a tracer to step through. It is both C and C++. Before
- * the loop it stops at a breakpoint, with the address of the word that the loop is about in rax. */
+ * the loop it stops at a breakpoint, with the address of the word that the loop is about in rax or
+ * x0. */
 #include <stdbool.h>
 
 #include "workload.h"
@@ -36,8 +37,20 @@ static char text[4096];
 static volatile long sink;
 static volatile int one = 1;
 
+#ifdef __aarch64__
+#define BEGIN(word) __asm__ volatile("mov x0, %0; brk #0" : : "r"(word) : "x0", "memory")
+#define PAUSE() __asm__ volatile("yield" : : : "memory")
+#define READ_CLOCK()                                                                               \
+    ({                                                                                             \
+        uint64_t now;                                                                              \
+        __asm__ volatile("mrs %0, cntvct_el0" : "=r"(now));                                        \
+        now;                                                                                       \
+    })
+#else
+#define READ_CLOCK() __builtin_ia32_rdtsc()
 #define BEGIN(word) __asm__ volatile("int3" : : "a"(word) : "memory")
 #define PAUSE() __asm__ volatile("pause" : : : "memory")
+#endif
 #define LOOP(name) FRAME static void name(__attribute__((unused)) struct shared *shared)
 
 FRAME static void relax(void)
@@ -233,7 +246,7 @@ LOOP(searching)
 LOOP(reading_the_clock)
 {
     BEGIN(NULL);
-    while (!shared->plain && __builtin_ia32_rdtsc())
+    while (!shared->plain && READ_CLOCK())
         PAUSE();
 }
 

@@ -6,6 +6,13 @@
 
 #include "workload.h"
 
+/* On arm64, a leaf's caller is looked for only so far up. */
+#ifdef __aarch64__
+#define LARGE_FRAME_BYTES 900
+#else
+#define LARGE_FRAME_BYTES 20000
+#endif
+
 static char byte;
 static volatile int choice = 3;
 
@@ -34,7 +41,7 @@ FRAME static void litter(int depth)
 
 FRAME static void large(void)
 {
-    char local[20000];
+    char local[LARGE_FRAME_BYTES];
     __asm__ volatile("" : : "r"(local) : "memory");
     ANNOUNCE();
     park();

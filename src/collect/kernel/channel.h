@@ -18,7 +18,7 @@ enum {
     RULE_WAYS = 4,
     STACK_WINDOW_SIZE = 2 * STACK_PAGE_SIZE,
     SHAPE_COUNT = 512,
-    SHAPE_SLOT_LIMIT = 114, /* makes a shape 256 bytes */
+    SHAPE_SLOT_LIMIT = 113, /* makes a shape 256 bytes */
     SENT_KEY_COUNT = 1 << 13,
     LAYOUT_SLOT_COUNT = 1 << 13, /* process ids are given out in order, so live ones rarely clash */
     HOLE_SET_COUNT = 256,
@@ -28,7 +28,6 @@ enum {
     FILE_SLOT_COUNT = 256,
     FILE_NAME_LIMIT = 4096,
     THREAD_NAME_SIZE = 16,
-    SAVED_REGISTER_COUNT = 17,
     SYMBOL_NAME_SIZE = 256,
     /* The most that one event adds to a ring, without a stack copy. */
     EVENT_BYTE_LIMIT = 40 << 10,
@@ -97,7 +96,7 @@ struct raw_event {
 struct raw_sample {
     struct raw_event event;
     __u64 kernel_key;
-    __u64 registers[SAVED_REGISTER_COUNT]; /* those of user space, in DWARF's order */
+    __u64 registers[REGISTER_COUNT]; /* those of user space, in DWARF's order */
 };
 
 struct raw_block {
@@ -168,7 +167,7 @@ struct raw_stack {
 /* Followed by the stack's bytes, less the hole, to the end of the record. An absent page is zeros.
  */
 struct raw_copy {
-    __u64 registers[SAVED_REGISTER_COUNT]; /* in DWARF's order */
+    __u64 registers[REGISTER_COUNT]; /* in DWARF's order */
     __u64 address;
     __u64 stack_top;
     __u64 hole_address;
@@ -199,6 +198,7 @@ struct stack_shape {
     __u64 frame_pointer_mask; /* all ones when the walk began from the frame pointer's register */
     __u16 size;               /* of the stack up to the end of the last word */
     __u16 slot_count;
+    __u16 uses_link;
     __u16 offsets[SHAPE_SLOT_LIMIT];
 };
 
@@ -212,6 +212,7 @@ struct walker {
     __u64 window_size; /* the number of bytes in it at which a word can start */
     __u64 hash;        /* of the words read */
     struct unwind_frame frame;
+    __u64 link;               /* the innermost frame's register */
     __u64 frame_pointer_slot; /* where that was read, or 0 if it is still the register */
     __u64 copy_position;
     __u64 hole_address;

@@ -97,8 +97,9 @@ static struct stack_copy copy_of(const struct raw_stack *raw)
     memcpy(copy.registers.values, raw_copy->registers, sizeof copy.registers.values);
     copy.registers.known = raw_copy->has_all_registers
                                ? ALL_REGISTERS
-                               : 1U << REGISTER_FRAME_POINTER | 1U << REGISTER_STACK_POINTER |
-                                     1U << REGISTER_INSTRUCTION_POINTER;
+                               : REGISTER_BIT(REGISTER_FRAME_POINTER) |
+                                     REGISTER_BIT(REGISTER_STACK_POINTER) |
+                                     REGISTER_BIT(REGISTER_INSTRUCTION_POINTER);
     return copy;
 }
 

@@ -115,13 +115,13 @@ INLINE __u32 wait_flags(const struct task_struct *task)
 
 INLINE __s32 call_of(const struct pt_regs *registers, __u64 stack_key)
 {
-    return stack_key == KEY_UNSUPPORTED ? -1 : (__s32)registers->orig_ax;
+    return stack_key == KEY_UNSUPPORTED ? -1 : call_number(registers);
 }
 
 INLINE struct file_identity awaited_file(const struct task_struct *task,
                                          const struct pt_regs *registers, __s32 call)
 {
-    return call >= 0 && call != CALL_FUTEX ? identify_file(task, registers->di)
+    return call >= 0 && call != CALL_FUTEX ? identify_file(task, call_argument(registers, 0))
                                            : (struct file_identity){0};
 }
 
@@ -132,11 +132,11 @@ INLINE void append_wait(struct channel *channel, const struct pt_regs *registers
     block->kernel_key = facts.kernel_key;
     block->call_number = facts.call;
     block->target = facts.target;
-    block->arguments[0] = registers->di;
-    block->arguments[1] = registers->si;
-    block->arguments[2] = registers->dx;
-    block->arguments[3] = registers->r10;
-    block->arguments[4] = registers->r8;
-    block->arguments[5] = registers->r9;
+    block->arguments[0] = call_argument(registers, 0);
+    block->arguments[1] = call_argument(registers, 1);
+    block->arguments[2] = call_argument(registers, 2);
+    block->arguments[3] = call_argument(registers, 3);
+    block->arguments[4] = call_argument(registers, 4);
+    block->arguments[5] = call_argument(registers, 5);
     append_event(channel, RAW_BLOCK, facts.flags, event, sizeof *block);
 }

@@ -12,7 +12,8 @@ enum {
 /* The recorder checks that the result is a thread's id. */
 INLINE __u32 find_owner(const struct pt_regs *registers, struct task_struct *task, bool is_other)
 {
-    struct owner_place place = futex_owner_place(registers->di, registers->si, registers->dx);
+    struct owner_place place = futex_owner_place(
+        call_argument(registers, 0), call_argument(registers, 1), call_argument(registers, 2));
     __u32 owner = place.value;
     if (place.address)
         read_user(&owner, sizeof owner, place.address, task, is_other);

@@ -4,19 +4,24 @@
 
 #include <linux/bpf.h>
 #include <linux/types.h>
+#include <stdbool.h>
 
 #include <bpf/bpf_helpers.h>
 
 #include <bpf/bpf_core_read.h>
 
+#include "symbols/architecture.h"
+
 #define INLINE static inline __attribute__((always_inline, unused))
 
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+/* What is the machine's own, and the functions through which the rest reads it. */
+#if IS_ARM64
+#include "collect/kernel/arm64.bpf.h"
+#else
+#include "collect/kernel/x86_64.bpf.h"
+#endif
 
-struct pt_regs {
-    unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
-    unsigned long orig_ax, ip, sp;
-};
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
 struct mm_struct {
     unsigned long exec_vm;
@@ -36,10 +41,6 @@ struct pid {
 
 struct sched_entity {
     __u64 sum_exec_runtime;
-};
-
-struct thread_struct {
-    unsigned long fsbase;
 };
 
 struct inode {
@@ -146,33 +147,12 @@ struct bpf_iter__task {
 
 #pragma clang attribute pop
 
-/* The context of a perf_event program, which is fixed: x86-64's registers come first. */
-struct sample_context {
-    __u64 general_registers[16];
-    __u64 instruction_pointer;
-    __u64 code_segment;
-};
-
 enum {
-    USER_CODE_SEGMENT_64 = 0x33,
     TASK_RUNNING = 0,
     TASK_UNINTERRUPTIBLE = 0x2,
     TASK_STOPPED_OR_TRACED = 0x4 | 0x8,
     TASK_DEAD = 0x80,
     TASK_NEW = 0x800,
-    KERNEL_STACK_SIZE = 16384,
-};
-
-enum {
-    CALL_POLL = 7,
-    CALL_IOCTL = 16,
-    CALL_SCHED_YIELD = 24,
-    CALL_CLONE = 56,
-    CALL_FCNTL = 72,
-    CALL_FUTEX = 202,
-    CALL_EPOLL_WAIT = 232,
-    CALL_EPOLL_PWAIT = 281,
-    CALL_CLONE3 = 435,
 };
 
 INLINE const struct pt_regs *user_registers(struct task_struct *task)

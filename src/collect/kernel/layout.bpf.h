@@ -36,21 +36,27 @@ INLINE __u64 current_layout(struct channel *channel, __u32 cpu, const struct tas
     __u32 exec_count = task->self_exec_id;
     struct layout_slot *slot = layout_slot_of(process);
     watch_code_size(slot, task->mm);
-    if (slot->process != process || slot->exec_count != exec_count) {
+    __u32 owner = slot->process;
+    __u32 same_owner = owner;
+    if (IS_ARM64)
+        barrier_var(same_owner);
+    if (owner != process || slot->exec_count != exec_count) {
         __u64 layout = mix(mix(cpu, ++channel->layout_count << 16), 0);
         slot->layout = layout;
         slot->exec_count = exec_count;
-        slot->process = process;
+        STORE_RELEASE(&slot->process, process);
         return layout;
     }
-    return slot->layout;
+    /* arm64 keeps two loads in order only if the second's address comes from the first. */
+    return (IS_ARM64 ? layout_slot_of(same_owner) : slot)->layout;
 }
 
 /* Thread-local storage is often larger than the stack below it, and need not be copied. */
 INLINE void note_thread_storage(struct task_struct *thread)
 {
     struct layout_slot *slot = layout_slot_of(thread->tgid);
-    __u64 size = thread->thread.fsbase - user_registers(thread)->sp - CLONE_ARGUMENTS_SIZE;
+    __u64 size =
+        thread_pointer_of(&thread->thread) - user_registers(thread)->sp - CLONE_ARGUMENTS_SIZE;
     if (size > LARGEST_STACK_SIZE)
         size = 0;
     if (slot->storage_process != (__u32)thread->tgid || size < slot->thread_storage_size)
@@ -59,11 +65,11 @@ INLINE void note_thread_storage(struct task_struct *thread)
 }
 
 /* The main thread's stack ends at its arguments. The C library puts another thread's descriptor,
- * which the FS register points to, above its stack and its thread-local storage. */
+ * which the thread pointer leads to, above its stack and its thread-local storage. */
 INLINE __u64 find_stack_top(const struct task_struct *task, __u64 stack_pointer)
 {
     const struct layout_slot *slot = layout_slot_of(task->tgid);
-    __u64 size = task->thread.fsbase - stack_pointer;
+    __u64 size = thread_pointer_of(&task->thread) - stack_pointer;
     if (size > LARGEST_STACK_SIZE)
         size = task->mm->start_stack + 8 - stack_pointer;
     else if (task->pid != task->tgid && slot->storage_process == (__u32)task->tgid &&

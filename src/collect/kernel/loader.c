@@ -54,6 +54,7 @@ static bool size_channels(struct loaded_probes *probes)
     probes->channel_size =
         sizeof(struct channel) + ring_size + copy_size_limit(ring_size) + RING_SPARE_BYTES;
     probes->skeleton->rodata->ring_size = ring_size;
+    probes->skeleton->rodata->address_mask = code_address_mask();
     struct bpf_map *channels = probes->skeleton->maps.channels;
     return bpf_map__set_value_size(channels, probes->channel_size) == 0 &&
            bpf_map__set_max_entries(channels, probes->channel_count) == 0;

@@ -27,11 +27,12 @@ INLINE void name_address(__u64 address, char *name, __u32 size)
 INLINE __u64 hash_wait_reason(const struct pt_regs *registers, __u32 flags, __u64 stack_key,
                               struct file_identity file)
 {
-    __s32 call = (__s32)registers->orig_ax;
+    __s32 call = call_number(registers);
     if (flags != 0 || call < 0)
         return 0;
     bool has_command = call == CALL_FUTEX || call == CALL_IOCTL || call == CALL_FCNTL;
-    __u64 reason = mix((__u64)call << 32 | file.mode, has_command ? (__u32)registers->si : 0);
+    __u64 reason =
+        mix((__u64)call << 32 | file.mode, has_command ? (__u32)call_argument(registers, 1) : 0);
     if (call == CALL_FUTEX)
         return reason;
     return stack_key < KEY_FIRST_HASH ? 0 : mix(reason + file.number, stack_key);
@@ -49,7 +50,7 @@ INLINE void append_block(void *context, const struct here *here, struct raw_even
     if (call == CALL_FUTEX) {
         target = find_owner(registers, NULL, false);
         if (event.stack_key >= KEY_FIRST_HASH &&
-            should_inspect(channel, event.stack_key, registers->di))
+            should_inspect(channel, event.stack_key, call_argument(registers, 0)))
             event.stack_key = copy_user_stack(here, event.stack_key, event.header.time_ns);
     }
     __u64 kernel_key = take_kernel_stack(context, channel,
@@ -97,7 +98,7 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct tas
         event.stack_key = take_user_stack(&here, time_ns);
         /* The state is the truth: a pending signal cancels a sleep by resetting it. */
         if (preempted || previous->__state == TASK_RUNNING) {
-            bool yielded = here.registers->orig_ax == CALL_SCHED_YIELD;
+            bool yielded = call_number(here.registers) == CALL_SCHED_YIELD;
             append_event(channel, RAW_PREEMPT, yielded ? RAW_YIELDED : 0, event, sizeof event);
         } else {
             append_block(ctx, &here, event);
@@ -107,8 +108,8 @@ int BPF_PROG(on_switch, bool preempted, struct task_struct *previous, struct tas
     return 0;
 }
 
-/* Only the name of the stub through which a thread entered the kernel tells a page fault from an
- * interrupt. The stub's return address lies just below the registers that it saved. */
+/* On x86-64, only the name of the stub through which a thread entered the kernel tells a page fault
+ * from an interrupt. The stub's return address lies just below the registers that it saved. */
 INLINE bool is_in_exception(const struct here *here)
 {
     __u64 stub = 0;
@@ -123,22 +124,27 @@ INLINE bool is_in_exception(const struct here *here)
     return *known & 1;
 }
 
-/* An interrupt of kernel code runs on a stack of its own. One of user code runs on the thread's,
- * but outside any system call. The kernel's own count of interrupts cannot be read everywhere. */
+INLINE __u64 as_number(struct channel *channel, const void *pointer)
+{
+    volatile __u64 *number = &channel->scratch;
+    *number = (__u64)pointer;
+    return *number;
+}
+
+/* An interrupt runs on a stack of its own, except that x86-64 runs one of user code on the
+ * thread's, outside any system call. The kernel's own count of interrupts cannot be read
+ * everywhere. */
 INLINE bool acts_for_itself(void *context, const struct here *here)
 {
     struct channel *channel = here->channel;
     const struct task_struct *task = here->task;
     if (channel->loopback_sender == (__u32)task->pid && task->pid != 0)
         return true;
-    volatile __u64 *number = &channel->scratch;
-    *number = (__u64)context;
-    __u64 depth = *number;
-    *number = (__u64)task->stack;
-    depth -= *number;
-    if (depth >= KERNEL_STACK_SIZE)
+    /* A thread's registers are saved at the top of its stack. */
+    __u64 place = as_number(channel, context);
+    if (place < as_number(channel, task->stack) || place > as_number(channel, here->registers))
         return false;
-    return (__s32)here->registers->orig_ax >= 0 || is_in_exception(here);
+    return IS_ARM64 || call_number(here->registers) >= 0 || is_in_exception(here);
 }
 
 SEC("tp_btf/sched_waking")
@@ -162,7 +168,7 @@ int BPF_PROG(on_waking, struct task_struct *woken)
         if (flags == 0) {
             event.other = waker->pid;
             event.stack_key = take_user_stack(&here, time_ns);
-            flags = here.registers->orig_ax == CALL_FUTEX ? RAW_IN_FUTEX : 0;
+            flags = call_number(here.registers) == CALL_FUTEX ? RAW_IN_FUTEX : 0;
         }
         append_event(channel, RAW_WAKE, flags, event, sizeof event);
     }
@@ -200,15 +206,6 @@ int BPF_PROG(on_new_task, struct task_struct *child)
     return 0;
 }
 
-/* Whether the thread is in a call that asks for news and will not wait for any. */
-INLINE bool only_polls(const struct pt_regs *registers)
-{
-    __u64 call = registers->orig_ax;
-    if (call == CALL_EPOLL_WAIT || call == CALL_EPOLL_PWAIT)
-        return (__u32)registers->r10 == 0;
-    return call == CALL_SCHED_YIELD || (call == CALL_POLL && (__u32)registers->dx == 0);
-}
-
 INLINE void append_sample(struct sample_context *context, const struct here *here, __u64 time_ns)
 {
     struct channel *channel = here->channel;
@@ -222,15 +219,19 @@ INLINE void append_sample(struct sample_context *context, const struct here *her
         channel->wanted_key = KEY_NONE;
         event.stack_key = copy_user_stack(here, event.stack_key, time_ns);
     }
-    bool in_kernel = (context->code_segment & 3) == 0;
+    bool in_kernel = interrupted_kernel(context);
     __u64 kernel_key = in_kernel ? take_kernel_stack(context, channel, 0, time_ns) : KEY_NONE;
     __u32 flags = in_kernel ? RAW_IN_KERNEL : 0;
-    __u64 call = here->registers->orig_ax;
-    flags |= call == CALL_FUTEX ? RAW_IN_FUTEX : only_polls(here->registers) ? RAW_YIELDED : 0;
+    __s32 call = call_number(here->registers);
+    flags |= call == CALL_FUTEX                                                   ? RAW_IN_FUTEX
+             : call == CALL_SCHED_YIELD || polls_without_timeout(here->registers) ? RAW_YIELDED
+                                                                                  : 0;
 
     struct raw_sample *sample = ring_next(channel);
     sample->kernel_key = kernel_key;
     save_registers(sample->registers, here->registers);
+    if (call == CALL_FUTEX)
+        sample->registers[REGISTER_FIRST_ARGUMENT] = call_argument(here->registers, 0);
     append_event(channel, RAW_SAMPLE, flags, event, sizeof *sample);
 }
 
@@ -288,7 +289,7 @@ int on_loopback_packet(void *context)
 {
     (void)context;
     struct task_struct *task = bpf_get_current_task_btf();
-    bool sends = is_followed(task) && (__s32)user_registers(task)->orig_ax >= 0;
+    bool sends = is_followed(task) && call_number(user_registers(task)) >= 0;
     return set_loopback_sender(sends ? task->pid : 0);
 }
 

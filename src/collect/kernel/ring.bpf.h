@@ -75,9 +75,7 @@ INLINE void ring_append(struct channel *channel, struct raw_header *header, enum
 
 INLINE void ring_publish(struct channel *channel)
 {
-    /* x86 makes stores visible in order, so only the compiler has to be held back. */
-    asm volatile("" ::: "memory");
-    *(volatile __u64 *)&channel->head = channel->next;
+    STORE_RELEASE(&channel->head, channel->next);
 
     __u64 drain = *(volatile __u64 *)&channel->drain_count;
     if (drain != channel->copies_at_drain) {

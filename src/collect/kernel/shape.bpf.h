@@ -11,10 +11,19 @@
 /* Part of every key. The recorder changes it to have all stacks sent again. */
 __u64 key_salt;
 
+/* Set before loading, to code_address_mask(). */
+const volatile __u64 address_mask;
+
+/* Signatures depend on the stack pointer, so they would give each thread keys of its own. */
+INLINE __u64 as_address(__u64 word)
+{
+    return IS_ARM64 ? word & address_mask : word;
+}
+
 INLINE __u64 window_word(const struct walker *walker, __u64 offset)
 {
     barrier_var(offset);
-    return *(const __u64 *)&walker->window[offset & (STACK_WINDOW_SIZE - 1)];
+    return as_address(*(const __u64 *)&walker->window[offset & (STACK_WINDOW_SIZE - 1)]);
 }
 
 INLINE bool read_window(struct walker *walker, __u64 address, __u64 size)
@@ -49,7 +58,9 @@ INLINE __u64 hash_word(__u64 hash, __u64 word)
 INLINE __u64 shape_key(const struct stack_shape *shape, __u64 words_hash,
                        const struct pt_regs *registers)
 {
-    __u64 frame_pointer = (registers->bp - registers->sp) & shape->frame_pointer_mask;
+    __u64 frame_pointer = (frame_pointer_of(registers) - registers->sp) & shape->frame_pointer_mask;
+    if (HAS_LINK_REGISTER && shape->uses_link)
+        words_hash = hash_word(words_hash, as_address(link_of(registers)));
     return mix(words_hash ^ key_salt, shape->hash + frame_pointer) | KEY_FIRST_HASH;
 }
 
@@ -57,7 +68,7 @@ INLINE __u64 shape_key(const struct stack_shape *shape, __u64 words_hash,
 INLINE __u64 recognise_stack(struct channel *channel, const struct pt_regs *registers)
 {
     struct walker *walker = &channel->walker;
-    __u64 place = shape_place(walker, registers->ip);
+    __u64 place = shape_place(walker, instruction_pointer_of(registers));
     const struct stack_shape *shape = shape_at(channel, place);
     __u64 stack_pointer = walker->stack_pointer;
     walker->window_size = 0;
@@ -85,6 +96,7 @@ INLINE void shape_begin(struct walker *walker, __u64 code_address)
     walker->shape.frame_pointer_mask = 0;
     walker->shape.size = 0;
     walker->shape.slot_count = 0;
+    walker->shape.uses_link = false;
     walker->has_shape = true;
     walker->hash = 0;
     walker->frame_pointer_slot = 0;
@@ -123,6 +135,14 @@ INLINE void shape_add_step(struct walker *walker, struct unwind_rule rule,
     shape_add_word(walker, slots.return_address, return_address, false);
     if (rule.frame_pointer_offset)
         walker->frame_pointer_slot = slots.frame_pointer;
+}
+
+/* For the innermost frame. */
+INLINE void shape_add_link(struct walker *walker, struct unwind_rule rule)
+{
+    walker->shape.uses_link = true;
+    if (rule.flags & RULE_FROM_FRAME_POINTER)
+        walker->shape.frame_pointer_mask = ~0ULL;
 }
 
 /* Returns the key of the stack just walked, and keeps its shape if it has one. */

@@ -60,6 +60,20 @@ INLINE long move_window(struct walker *walker, struct unwind_slots slots)
     return read_window(walker, first, end - first) ? 0 : end_walk(walker, RAW_END_UNREADABLE);
 }
 
+/* After the innermost frame, only a signal's frame has the link register. The recorder reads that.
+ */
+INLINE long step_by_link(struct walker *walker, struct unwind_rule rule, __u64 anchor)
+{
+    if (walker->frame_count > 0)
+        return end_walk(walker, UNWIND_NEEDS_REGISTERS);
+    walker->frames[0] = walker->frame.code_address;
+    shape_add_link(walker, rule);
+    if (!unwind_step(rule, anchor, (struct unwind_slots){walker->link}, &walker->frame))
+        return end_walk(walker, RAW_END_LOST);
+    walker->frame_count = 1;
+    return 0;
+}
+
 /* Takes one step, or reads the part of the stack that the step needs. */
 static long walk_frame(__u64 round, struct walk_context *context)
 {
@@ -75,6 +89,8 @@ static long walk_frame(__u64 round, struct walk_context *context)
         return end_walk(walker, rule.return_offset);
 
     __u64 anchor = unwind_anchor(rule, frame);
+    if (unwind_uses_link(rule))
+        return step_by_link(walker, rule, anchor);
     struct unwind_slots slots = unwind_slot_addresses(rule, anchor);
     __u64 return_offset = slots.return_address - walker->window_address;
     __u64 stack_offset = slots.stack_pointer - walker->window_address;
@@ -150,37 +166,17 @@ static long find_hole(__u64 way, struct walk_context *context)
         hole.size > hole.depth || hole.size <= walker->hole_size)
         return 0;
     bpf_probe_read_user(&word, sizeof word, (const void *)(address - sizeof word));
-    if (word == hole.return_address) {
+    if (as_address(word) == hole.return_address) {
         walker->hole_address = address;
         walker->hole_size = hole.size;
     }
     return 0;
 }
 
-INLINE void save_registers(__u64 *saved, const struct pt_regs *registers)
-{
-    saved[0] = registers->ax;
-    saved[1] = registers->dx;
-    saved[2] = registers->cx;
-    saved[3] = registers->bx;
-    saved[4] = registers->si;
-    saved[5] = registers->di;
-    saved[6] = registers->bp;
-    saved[7] = registers->sp;
-    saved[8] = registers->r8;
-    saved[9] = registers->r9;
-    saved[10] = registers->r10;
-    saved[11] = registers->r11;
-    saved[12] = registers->r12;
-    saved[13] = registers->r13;
-    saved[14] = registers->r14;
-    saved[15] = registers->r15;
-    saved[16] = registers->ip;
-}
-
 INLINE struct unwind_frame innermost_frame(const struct pt_regs *registers)
 {
-    return (struct unwind_frame){registers->ip, registers->sp, registers->bp};
+    return (struct unwind_frame){instruction_pointer_of(registers), registers->sp,
+                                 frame_pointer_of(registers)};
 }
 
 INLINE void send_copy(struct walk_context *context, const struct task_struct *task,
@@ -197,9 +193,9 @@ INLINE void send_copy(struct walk_context *context, const struct task_struct *ta
     __u64 size = write_stack(channel, task, KEY_JUST_COPIED);
     struct raw_copy *copy = (void *)((__u8 *)ring_next(channel) + size);
     save_registers(copy->registers, registers);
-    copy->registers[6] = walker->frame.frame_pointer;
-    copy->registers[7] = walker->frame.stack_pointer;
-    copy->registers[16] = walker->frame.code_address;
+    copy->registers[REGISTER_FRAME_POINTER] = walker->frame.frame_pointer;
+    copy->registers[REGISTER_STACK_POINTER] = walker->frame.stack_pointer;
+    copy->registers[REGISTER_INSTRUCTION_POINTER] = walker->frame.code_address;
     copy->has_all_registers = walker->frame_count == 0;
     copy->address = (walker->frame.stack_pointer - RED_ZONE_SIZE) & ~7ULL;
 
@@ -232,7 +228,9 @@ __attribute__((noinline)) __u64 walk_user_stack(__u32 cpu, __u64 time_ns, bool a
     walker->frame = innermost_frame(registers);
     walker->frame_count = 0;
     walker->end = as_copy ? RAW_END_MISS : RAW_END_TOO_DEEP;
-    shape_begin(walker, registers->ip);
+    shape_begin(walker, instruction_pointer_of(registers));
+    if (HAS_LINK_REGISTER)
+        walker->link = as_address(link_of(registers));
     bpf_loop(as_copy ? 0 : 2 * STACK_FRAME_LIMIT, walk_frame, &context, 0);
 
     if (walker->end == RAW_END_MISS || walker->end == UNWIND_NEEDS_REGISTERS) {
@@ -255,16 +253,10 @@ __attribute__((noinline)) __u64 walk_user_stack(__u32 cpu, __u64 time_ns, bool a
  * and while a new thread is still on its way out of clone. */
 INLINE bool has_user_stack(const struct task_struct *task, const struct pt_regs *registers)
 {
-    if (!task->mm || task->mm->start_code == 0 || registers->ip == 0)
+    if (!task->mm || task->mm->start_code == 0 || instruction_pointer_of(registers) == 0)
         return false;
-    return registers->ax != 0 ||
-           (registers->orig_ax != CALL_CLONE && registers->orig_ax != CALL_CLONE3);
-}
-
-INLINE bool runs_64_bit_code(const struct pt_regs *registers)
-{
-    /* The code segment follows the instruction pointer; its field has changed type over time. */
-    return *(const __u16 *)(&registers->ip + 1) == USER_CODE_SEGMENT_64;
+    return call_result(registers) != 0 ||
+           (call_number(registers) != CALL_CLONE && call_number(registers) != CALL_CLONE3);
 }
 
 /* The current thread, and the channel of its CPU. */

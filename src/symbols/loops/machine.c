@@ -2,8 +2,8 @@
 
 enum {
     WORD_BYTES = 8,
-    /* Unoptimised code keeps its temporaries in the first three. */
-    SCRATCH_REGISTERS = 3,
+    /* Unoptimised x86-64 code keeps its temporaries in the first three. */
+    SCRATCH_REGISTERS = IS_ARM64 ? GENERAL_REGISTERS : 3,
     /* A function that pushes r12 and up is no small helper of a waiting loop. */
     FIRST_RARE_REGISTER = 12,
     /* A comparison that gives zero sets no other flag. */
@@ -205,6 +205,18 @@ static struct value pop(struct machine *machine)
     return read_slot(machine, top, WORD_BYTES, &value) ? value : contents_of(top, WORD_BYTES);
 }
 
+static void set_flags(struct machine *machine, struct value flags)
+{
+    bool shows_failure = flags.sources & machine->failed_swap ||
+                         (flags.base && flags.base == machine->failure_flags);
+    machine->flags = shows_failure ? value_number(0) : flags;
+    machine->flags.sources = flags.sources;
+    if (shows_failure) {
+        machine->failed_swap = 0;
+        machine->failure_flags = flags.base;
+    }
+}
+
 static bool run_arithmetic(struct machine *machine, const struct listing *code,
                            const struct operation *operation)
 {
@@ -216,9 +228,9 @@ static bool run_arithmetic(struct machine *machine, const struct listing *code,
     if (operation->kind == OPERATION_MULTIPLY)
         machine->round.effort = mix(machine->round.effort, value_identity(result));
     if (!operation->keeps_flags)
-        machine->flags = operation->kind == OPERATION_SUBTRACT
-                             ? flags_of_comparison(first, second, size)
-                             : flags_of_comparison(result, value_number(0), size);
+        set_flags(machine, operation->kind == OPERATION_SUBTRACT
+                               ? flags_of_comparison(first, second, size)
+                               : flags_of_comparison(result, value_number(0), size));
     return write_operand(machine, code, &operation->target, result);
 }
 
@@ -256,8 +268,7 @@ static void run_compare_exchange(struct machine *machine, struct value address,
     machine->round.has_updated |=
         comes_from_memory(machine, desired, address) || expected.sources & old.sources ||
         (comes_from_memory(machine, expected, address) && !value_is_number(desired));
-    machine->flags = value_number(0);
-    machine->flags.sources = old.sources;
+    machine->failed_swap = old.sources;
 }
 
 static bool run_atomic(struct machine *machine, const struct listing *code,
@@ -274,9 +285,9 @@ static bool run_atomic(struct machine *machine, const struct listing *code,
         run_compare_exchange(
             machine, address,
             expected == NO_REGISTER ? value_number(0) : machine->registers[expected], given, old);
-    } else if (!operation->keeps_flags) {
-        machine->flags = old;
     }
+    if (!operation->keeps_flags)
+        set_flags(machine, old);
     if (operation->old_register != NO_REGISTER)
         machine->registers[operation->old_register] = old;
     return !operation->second.is_high_byte;

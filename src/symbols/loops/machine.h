@@ -56,6 +56,9 @@ struct machine {
     uint8_t load_count;
     uint32_t shared_loads; /* those that are atomic or not from the stack */
     uint32_t atomic_loads;
+    uint32_t
+        failed_swap; /* whose old value arm64 code has yet to compare, to learn of the failure */
+    uint64_t failure_flags; /* the symbol that the comparison gave, since it may be repeated */
     struct round round;
     uint64_t returns[MACHINE_CALLS]; /* the outermost first */
     struct load_site loads[MACHINE_LOADS];

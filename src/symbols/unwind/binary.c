@@ -40,6 +40,7 @@ struct binary {
     struct pair_map frame_stages;
     bool has_read_functions;
     struct range_table functions;
+    struct linkage *linkage;
     struct pair_map facts; /* by address and enum fact */
 };
 
@@ -68,6 +69,7 @@ void binary_destroy(struct binary *binary)
     pair_map_deinit(&binary->rules);
     pair_map_deinit(&binary->frame_stages);
     pair_map_deinit(&binary->facts);
+    g_clear_pointer(&binary->linkage, linkage_destroy);
     range_table_deinit(&binary->functions);
     dwarf_end(binary->dwarf);
     frame_table_deinit(&binary->eh_frame);
@@ -214,6 +216,13 @@ bool binary_frame_depth(struct binary *binary, uint64_t address, uint64_t *depth
     }
     *depth = fact - FACT_YES;
     return fact != FACT_NO;
+}
+
+struct linkage *binary_linkage(struct binary *binary)
+{
+    if (!binary->linkage)
+        binary->linkage = linkage_create(binary->file);
+    return binary->linkage;
 }
 
 bool binary_may_return_to(struct binary *binary, uint64_t address)

@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "symbols/elf_file.h"
+#include "symbols/unwind/linkage.h"
 #include "symbols/unwind/rule.h"
 
 struct binary;
@@ -34,6 +35,7 @@ Dwarf_Frame *binary_row(struct binary *binary, uint64_t address);
 const struct range *binary_function(struct binary *binary, uint64_t address);
 /* How far the frame pointer is above the stack pointer at `address`. False if that varies. */
 bool binary_frame_depth(struct binary *binary, uint64_t address, uint64_t *depth);
+struct linkage *binary_linkage(struct binary *binary);
 /* Whether code may return to the byte after `address`. */
 bool binary_may_return_to(struct binary *binary, uint64_t address);
 

@@ -4,7 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/pair_map.h"
-#include "symbols/unwind/frame_state.h"
+#include "symbols/unwind/trial_state.h"
 
 enum {
     /* This takes some 10 ms. */
@@ -13,12 +13,12 @@ enum {
 
 struct sweep {
     const struct range *function;
-    struct frame_state state;
-    struct frame_state body;        /* as it was last seen between prologue and epilogue */
+    struct trial_state state;
+    struct trial_state body;        /* as it was last seen between prologue and epilogue */
     struct pair_map stack_pointers; /* by address */
 };
 
-static bool has_frame(const struct frame_state *state)
+static bool has_frame(const struct trial_state *state)
 {
     return trial_is_near(state->frame_pointer, TRIAL_STACK_POINTER) &&
            state->frame_pointer >= state->stack_pointer;
@@ -36,7 +36,7 @@ static bool agrees_at(struct sweep *sweep, uint64_t address)
 static void resume_at(struct sweep *sweep, uint64_t address)
 {
     uint64_t known = pair_map_get(&sweep->stack_pointers, address, 0);
-    sweep->state = known == TRIAL_STACK_POINTER ? frame_state_start() : sweep->body;
+    sweep->state = known == TRIAL_STACK_POINTER ? trial_state_start() : sweep->body;
     if (known)
         sweep->state.stack_pointer = known;
 }
@@ -66,8 +66,8 @@ bool frame_depth_at(const struct elf_file *file, const struct range *function, u
     if (function->end - function->start > LARGEST_FUNCTION_BYTES ||
         !listing_init(&code, file, address))
         return false;
-    CLEANUP(sweep_deinit) struct sweep sweep = {function, frame_state_start(), frame_state_start()};
-    struct frame_state found = {0};
+    CLEANUP(sweep_deinit) struct sweep sweep = {function, trial_state_start(), trial_state_start()};
+    struct trial_state found = {0};
     bool is_reached = true;
     for (uint64_t at = function->start; at < function->end;) {
         struct operation operation = listing_decode(&code, at);
@@ -78,7 +78,7 @@ bool frame_depth_at(const struct elf_file *file, const struct range *function, u
             return false;
         if (at <= address)
             found = sweep.state;
-        frame_state_run(&sweep.state, &operation);
+        trial_state_run(&sweep.state, &operation);
         /* Padding leads nowhere, and neither may a call. */
         bool is_target = pair_map_get(&sweep.stack_pointers, operation.next, 0);
         is_reached = operation.may_fall_through &&

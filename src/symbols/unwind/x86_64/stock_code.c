@@ -68,7 +68,7 @@ bool stock_code_rule(const struct elf_file *file, uint64_t address, struct unwin
     if (!elf_file_code_section(file, address, &section))
         return false;
     /* lld and mold describe no PLT. */
-    if (g_str_has_prefix(section.name, ".plt") || strcmp(section.name, ".iplt") == 0) {
+    if (elf_section_is_plt(&section)) {
         *rule = plain_rule(8);
         return true;
     }

@@ -7,25 +7,25 @@
 
 enum {
     /* A function and one that it jumps to may each save both registers. */
-    FRAME_SAVE_LIMIT = 4
+    TRIAL_SAVE_LIMIT = 4
 };
 
 /* A value that is not known is 0. */
-struct frame_state {
+struct trial_state {
     uint64_t stack_pointer;
     uint64_t frame_pointer;
     uint64_t link;
     size_t save_count;
-    struct frame_save {
+    struct trial_save {
         uint64_t address;
         uint64_t value;
-    } saves[FRAME_SAVE_LIMIT];
+    } saves[TRIAL_SAVE_LIMIT];
 };
 
-static inline struct frame_state frame_state_start(void)
+static inline struct trial_state trial_state_start(void)
 {
-    return (struct frame_state){TRIAL_STACK_POINTER, TRIAL_FRAME_POINTER, TRIAL_LINK};
+    return (struct trial_state){TRIAL_STACK_POINTER, TRIAL_FRAME_POINTER, TRIAL_LINK};
 }
 
 /* A call is run together with its return. */
-void frame_state_run(struct frame_state *state, const struct operation *operation);
+void trial_state_run(struct trial_state *state, const struct operation *operation);

@@ -1,11 +1,11 @@
-#include "symbols/unwind/frame_state.h"
+#include "symbols/unwind/trial_state.h"
 
 enum {
     WORD_BYTES = 8
 };
 
 /* NULL for a register that is not followed. */
-static uint64_t *find_register(struct frame_state *state, int number)
+static uint64_t *find_register(struct trial_state *state, int number)
 {
     if (number == REGISTER_STACK_POINTER)
         return &state->stack_pointer;
@@ -14,7 +14,7 @@ static uint64_t *find_register(struct frame_state *state, int number)
     return number == REGISTER_RETURN_ADDRESS ? &state->link : NULL;
 }
 
-static uint64_t *register_of(struct frame_state *state, const struct operand *operand)
+static uint64_t *register_of(struct trial_state *state, const struct operand *operand)
 {
     return operand->kind == OPERAND_REGISTER ? find_register(state, operand->base) : NULL;
 }
@@ -24,36 +24,36 @@ static uint64_t moved(uint64_t value, int64_t distance)
     return value ? value + (uint64_t)distance : 0;
 }
 
-static uint64_t address_of(struct frame_state *state, const struct operand *memory)
+static uint64_t address_of(struct trial_state *state, const struct operand *memory)
 {
     const uint64_t *base = find_register(state, memory->base);
     return base && memory->index == NO_REGISTER ? moved(*base, memory->number) : 0;
 }
 
-static uint64_t load(const struct frame_state *state, uint64_t address)
+static uint64_t load(const struct trial_state *state, uint64_t address)
 {
-    for (size_t i = MIN(state->save_count, FRAME_SAVE_LIMIT); i-- > 0;) {
+    for (size_t i = MIN(state->save_count, TRIAL_SAVE_LIMIT); i-- > 0;) {
         if (state->saves[i].address == address)
             return state->saves[i].value;
     }
-    return state->save_count > FRAME_SAVE_LIMIT ? 0 : moved(address, TRIAL_LOADED);
+    return state->save_count > TRIAL_SAVE_LIMIT ? 0 : moved(address, TRIAL_LOADED);
 }
 
-static void store(struct frame_state *state, uint64_t address, const struct operand *source)
+static void store(struct trial_state *state, uint64_t address, const struct operand *source)
 {
     const uint64_t *value = register_of(state, source);
-    if (address && value && state->save_count++ < FRAME_SAVE_LIMIT)
-        state->saves[state->save_count - 1] = (struct frame_save){address, *value};
+    if (address && value && state->save_count++ < TRIAL_SAVE_LIMIT)
+        state->saves[state->save_count - 1] = (struct trial_save){address, *value};
 }
 
-static uint64_t pop(struct frame_state *state)
+static uint64_t pop(struct trial_state *state)
 {
     uint64_t value = load(state, state->stack_pointer);
     state->stack_pointer = moved(state->stack_pointer, WORD_BYTES);
     return value;
 }
 
-static uint64_t value_of(struct frame_state *state, const struct operand *operand)
+static uint64_t value_of(struct trial_state *state, const struct operand *operand)
 {
     if (operand->size != WORD_BYTES)
         return 0;
@@ -63,7 +63,7 @@ static uint64_t value_of(struct frame_state *state, const struct operand *operan
     return value ? *value : 0;
 }
 
-static uint64_t result_of(struct frame_state *state, const struct operation *operation)
+static uint64_t result_of(struct trial_state *state, const struct operation *operation)
 {
     const struct operand *second = &operation->second;
     switch (operation->kind) {
@@ -84,7 +84,7 @@ static uint64_t result_of(struct frame_state *state, const struct operation *ope
     }
 }
 
-void frame_state_run(struct frame_state *state, const struct operation *operation)
+void trial_state_run(struct trial_state *state, const struct operation *operation)
 {
     if (operation->kind == OPERATION_CALL) {
         state->link = 0;
