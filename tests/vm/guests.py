@@ -13,6 +13,9 @@ class Architecture:
 
 
 AMD64 = Architecture("amd64", "x86_64", "ttyS0", ("-cpu", "qemu64"))
+# QEMU's own way to sign pointers is far faster than the architecture's.
+ARM64 = Architecture("arm64", "aarch64", "ttyAMA0",
+                     ("-M", "virt", "-cpu", "max,pauth-impdef=on,sve=off,sme=off"))
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ GUESTS = {
         Guest("x86-6.1", AMD64, "linux-image-cloud-amd64", "6.1."),
         Guest("x86-6.12", AMD64, "linux-image-6.12-cloud-amd64", "6.12."),
         Guest("sockets", AMD64, "linux-image-cloud-amd64", "6.1.", "16,sockets=2,cores=8", (5,)),
+        Guest("arm64-6.1", ARM64, "linux-image-cloud-arm64", "6.1."),
+        Guest("arm64-6.12", ARM64, "linux-image-6.12-cloud-arm64", "6.12."),
     )
 }
 

@@ -25,12 +25,16 @@ class Toolchain:
         self.tools = FILES / architecture.name / "root"
         is_native = architecture.machine == platform.machine()
         self.libraries = Path("/") if is_native else self.tools
-        self.weft = WEFT if is_native else FILES / architecture.name / "build" / "weft"
+        self.cross_build = FILES / architecture.name / "build"
+        self.weft = WEFT if is_native else self.cross_build / "src/cli/weft"
 
     @functools.cache
     def build(self, source, flags):
         output = self.folder / str(len(list(self.folder.iterdir())))
-        return compile_to(output, TESTS.parent / source, *flags, compiler=f"{self.triplet}-gcc")
+        compiler = f"{self.triplet}-gcc"
+        if flags[:1] == ("clang",):
+            compiler, flags = "clang", (f"--target={self.triplet}", *flags[1:])
+        return compile_to(output, TESTS.parent / source, *flags, compiler=compiler)
 
     def find_library(self, name):
         folders = (self.libraries / lib / self.triplet for lib in ("lib", "usr/lib"))
@@ -65,6 +69,8 @@ def place_scenario(toolchain, root, scenario):
     place(scenario.path, folder / "scenario.sh")
     for name, source, flags in scenario.programs(toolchain.architecture):
         place_program(toolchain, root, toolchain.build(source, flags), folder / name)
+    for name in sum(scenario.declared("unit"), []):
+        place_program(toolchain, root, toolchain.cross_build / "tests/unit" / name, folder / name)
 
 
 def make_image(toolchain, scenarios, folder):

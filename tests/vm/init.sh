@@ -14,6 +14,8 @@ mount -t sysfs sysfs /sys
 mount -t cgroup2 cgroup2 /sys/fs/cgroup
 mount -t devtmpfs devtmpfs /dev
 ip link set lo up
+# The first to ask for random numbers waits a second for them.
+head -c 1 /dev/random >/dev/null
 printf '%s\n' root:x:0:0::/tmp:/bin/sh user:x:1000:1000::/tmp:/bin/sh >/etc/passwd
 printf '%s\n' root:x:0: user:x:1000: >/etc/group
 

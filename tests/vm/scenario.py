@@ -4,8 +4,10 @@ It can use the functions of helpers.sh. Comments declare what it needs:
 
     # guests: PATTERN...             where it runs; without this, everywhere
     # program: NAME SOURCE [FLAG...] built for the guest and put on the path; one line for each
+    # unit: NAME...                  tests of tests/unit, from the cross build, put on the path
 
 SOURCE is named from the top of the checkout. A flag like `arm64:FLAG` is for that architecture.
+The compiler is gcc, unless the first flag is `clang`.
 """
 
 import re

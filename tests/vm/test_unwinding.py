@@ -1,0 +1,74 @@
+"""Each machine's own unwind rules, stubs, waiting loops and instructions."""
+
+import pytest
+
+from checks import check_reached_by, sampled_stacks, stacks_through
+from support import has_frames, only
+
+pytestmark = pytest.mark.scenario("unwinding")
+
+
+@pytest.fixture(params=["gcc", "signed", "clang", "bare"])
+def calls(request, outcome):
+    return outcome.recording(request.param)
+
+
+def test_arm64_guests_authenticate_pointers(outcome):
+    assert outcome.recording("signed").truth["can_sign"] == outcome.guest.name.startswith("arm64")
+
+
+def test_a_leaf_has_each_of_its_callers(calls):
+    check_reached_by(calls, "main", "repeat", "left")
+    check_reached_by(calls, "main", "repeat", "right")
+    stacks = [row["stack"] for row in stacks_through(calls, "leaf")]
+    callers = {tuple(stack[:stack.index("leaf")][-3:]) for stack in stacks}
+    assert callers == {("main", "repeat", "left"), ("main", "repeat", "right")}
+
+
+def test_the_vdso_leads_back_to_main(calls):
+    rows = sampled_stacks(calls, "--filter", "module=*vdso*")
+    assert any("read_clock" in row["stack"] for row in rows)
+    for row in rows:
+        assert row["stack"][0] == "_start" and "main" in row["stack"], row["stack"]
+
+
+def test_a_stub_has_a_name_and_a_caller(outcome):
+    recordings = [outcome.recording(build) for build in ("gcc", "signed", "clang")]
+    stacks = [row["stack"] for recording in recordings for row in sampled_stacks(recording)]
+    assert any(has_frames(stack, "read_clock", "clock_s", "clock_gettime@plt") for stack in stacks)
+
+
+def test_a_handler_leads_back_to_the_leaf_that_it_interrupted(calls):
+    for row in stacks_through(calls, "handle"):
+        assert row["stack"][0] == "_start" and "main" in row["stack"], row["stack"]
+        assert has_frames(row["stack"], "main", "await_signal")
+
+
+def test_nested_handlers_lead_back_to_main(outcome):
+    frames = ["_start", "main", "interrupted", "raising_handler", "spinning_handler"]
+    for row in stacks_through(outcome.recording("handlers"), "spinning_handler"):
+        assert [frame for frame in row["stack"] if frame in frames] == frames
+
+
+def test_large_frames_reach_main(outcome):
+    check_reached_by(outcome.recording("recursion"), "main", *["descend"] * 5, "spin")
+
+
+def test_the_kernel_learns_to_walk(calls):
+    assert calls.summary["walks_missed"] < calls.summary["walks"]
+
+
+def test_waiting_loops_are_spin_and_working_loops_are_not(outcome):
+    recording = outcome.recording("busy_waits")
+    hotspots = recording.rows("hotspots")
+    for function in ("spin_pause", "spin_plain"):
+        assert only(hotspots, function=function)["spin_s"] > 0
+    for function in ("work_compute", "work_search"):
+        assert only(hotspots, function=function)["spin_s"] == 0
+    assert {"spin_lock", "own_lock"} <= {row["object"] for row in recording.rows("waits")}
+
+
+def test_the_host_disassembles_the_guests_code(outcome):
+    listing = outcome.recording("signed").text("asm", "--filter", "function=spin")
+    wanted = {"amd64": ["imul", "ret"], "arm64": ["paciasp", "mul x", "ret"]}
+    assert all(word in listing for word in wanted[outcome.guest.architecture.name]), listing
