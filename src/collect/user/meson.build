@@ -23,7 +23,9 @@ user_collector = static_library(
   [
     'collector.c',
     'hunt.c',
+    'kernel_time.c',
     'ledger.c',
+    'moves.c',
     'open_files.c',
     'perf_follower.c',
     'preload.c',

@@ -24,6 +24,9 @@ enum {
     LARGEST_STACK_SIZE = 32 << 10,
     LEAST_SAMPLES_IN_RING = 8,
     EVENTS_PER_THREAD = 3,
+    /* A fast timer is set anew at each switch, and this many blocks then cost what a sample does.
+     */
+    BLOCKS_PER_SAMPLE = 10,
     /* The time between two looks at the waits is at least this many times what the last took. */
     REST_FACTOR = 30,
 };
@@ -53,6 +56,7 @@ struct perf_follower {
     struct sample_source *sample_sources;
     GArray *sources;
     uint64_t look_count;
+    uint64_t block_count;
     uint64_t last_block_ns;
     uint64_t lost_sample_count;
 };
@@ -151,12 +155,21 @@ static uint64_t interval_ns(const struct perf_follower *follower, uint64_t now_n
     return (uint64_t)(g_random_double_range(0.75, 1.25) * (double)wanted_ns);
 }
 
+static bool has_started_up(const struct perf_follower *follower, const struct ingest *ingest)
+{
+    return timers_default_rate_hz(ingest->sample_count +
+                                  follower->block_count / BLOCKS_PER_SAMPLE) <
+           timers_default_rate_hz(0);
+}
+
 static uint64_t advance(struct follower *base, uint64_t watermark_ns)
 {
     struct perf_follower *follower = (struct perf_follower *)base;
     struct ingest *ingest = follower->listener.ingest = follower->story->ingest;
     uint64_t begin_ns = own_cpu_time_ns();
-    if (switches_read(follower->switches, watermark_ns)) {
+    uint32_t block_count = switches_read(follower->switches, watermark_ns);
+    if (block_count) {
+        follower->block_count += block_count;
         follower->look_count++;
         follower->last_block_ns = watermark_ns;
     }
@@ -164,8 +177,7 @@ static uint64_t advance(struct follower *base, uint64_t watermark_ns)
     merge_until(&g_array_index(follower->sources, struct merge_source, 0), follower->sources->len,
                 watermark_ns);
     switches_settle(follower->switches, watermark_ns);
-    if (has_starters(follower) &&
-        timers_default_rate_hz(ingest->sample_count) < timers_default_rate_hz(0)) {
+    if (has_starters(follower) && has_started_up(follower, ingest)) {
         g_array_set_size(follower->starters, 0);
         follower->starters_closed_ns = monotonic_ns();
     }

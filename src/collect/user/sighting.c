@@ -183,10 +183,15 @@ void sighting_assign(struct sighting **place, struct sighting *sighting)
         g_rc_box_release_full(old, sighting_clear);
 }
 
-static void add_stack(struct sighting *sighting, struct ingest *ingest, struct process *process)
+static void add_rows(struct sighting *sighting, struct ingest *ingest, struct process *process)
 {
     sighting->stack =
         stacks_add(ingest, process, sighting->addresses, sighting->address_count, sighting->root);
+    const struct thread_place *place = &sighting->place;
+    if (place->call_number >= 0)
+        sighting->call =
+            dictionary_add_call(&ingest->dictionary, (uint32_t)place->call_number,
+                                sighting->file.name ? &sighting->file : NULL, place->arguments);
     sighting->segment = ingest->dictionary.segment;
 }
 
@@ -197,7 +202,7 @@ static void unwind_copy(struct sighting *sighting, struct ingest *ingest, struct
                                     sighting->copy.size == STACK_COPY_LIMIT, &walk);
     sighting->addresses = g_memdup2(walk.addresses, walk.count * sizeof *walk.addresses);
     sighting->address_count = walk.count;
-    add_stack(sighting, ingest, process);
+    add_rows(sighting, ingest, process);
     if (sighting->place.call_number == SYS_futex)
         words_name_through_copy(ingest, process, sighting->stack, sighting->place.arguments[0],
                                 &sighting->copy);
@@ -210,11 +215,8 @@ void sighting_describe(struct sighting *sighting, struct ingest *ingest, struct 
     if (sighting->segment == 0)
         unwind_copy(sighting, ingest, process);
     else if (sighting->segment != ingest->dictionary.segment)
-        add_stack(sighting, ingest, process);
+        add_rows(sighting, ingest, process);
     event->stack = sighting->stack;
     event->flags = sighting->flags;
-    if (sighting->place.call_number >= 0)
-        event->call = dictionary_add_call(
-            &ingest->dictionary, (uint32_t)sighting->place.call_number,
-            sighting->file.name ? &sighting->file : NULL, sighting->place.arguments);
+    event->call = sighting->call;
 }

@@ -25,12 +25,14 @@ struct sighting {
     uint64_t timeout_ns;
     bool has_timed_out;
 
-    /* The stack: first as a copy, then as code addresses, and their id in one segment. */
+    /* The stack: first as a copy, then as code addresses, and its id and the call's in one segment.
+     */
     struct stack_copy copy;
     uint64_t *addresses;
     size_t address_count;
     enum stack_root root;
     uint32_t stack;
+    uint32_t call;
     uint32_t segment;
 };
 

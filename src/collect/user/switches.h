@@ -1,7 +1,5 @@
-/* The starts, switches and exits that perf reports, and sightings of the waits between them.
- *
- * The records are read ahead of the story. So a wait that is still going on is looked at before it
- * is told, and one that has ended is told with its length. */
+/* Reads the starts, switches and exits that perf reports, and tells them in turn with the other
+ * records. Where perf lost some, it marks a gap and finds the threads' states again. */
 #pragma once
 
 #include "collect/perf_rings.h"
