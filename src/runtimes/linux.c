@@ -165,7 +165,10 @@ enum wait_kind linux_wait_kind(const char *call, uint32_t file_type, struct kern
         const struct wait_rule *rule = &wait_rules[i];
         if (rule->call && strcmp(rule->call, call) != 0)
             continue;
-        if (!rule->kernel_function ||
+        /* Without a kernel stack, these calls are taken to wait for what they nearly always do. */
+        bool is_usual =
+            path.count == 0 && (rule->kind == WAIT_CHILD || rule->kind == WAIT_FILE_LOCK);
+        if (!rule->kernel_function || is_usual ||
             has_function(path, (const char *const[]){rule->kernel_function, NULL}))
             return rule->kind;
     }

@@ -10,6 +10,7 @@
 #include "ingest/system_calls.h"
 #include "ingest/words.h"
 #include "runtimes/futex_owner.h"
+#include "runtimes/linux.h"
 
 enum {
     /* A read ends where the stack does, so only a deep one costs this much. */
@@ -83,11 +84,11 @@ static void look_at_other_wait(struct sighting *sighting, struct lookout *lookou
     sighting->flags = facts.state == 'D'                    ? EVENT_UNINTERRUPTIBLE
                       : g_ascii_toupper(facts.state) == 'T' ? EVENT_STOPPED
                                                             : 0;
-    int64_t call = sighting->place.call_number;
+    struct system_call call = system_call_describe((uint32_t)sighting->place.call_number);
     uint32_t descriptor = (uint32_t)sighting->place.arguments[0];
-    if (call == SYS_wait4 || call == SYS_waitid)
+    if (call.name && linux_wait_kind(call.name, 0, (struct kernel_path){0}) == WAIT_CHILD)
         sighting->reach = REACH_OTHER_PROCESSES;
-    else if (system_call_describe((uint32_t)call).takes_descriptor &&
+    else if (call.takes_descriptor &&
              open_files_describe(&lookout->files, files->tid, descriptor, &sighting->file))
         sighting->reach = reach_through(&sighting->file, descriptor);
 }
