@@ -18,7 +18,6 @@ from support import (
     only,
     started,
     total,
-    unavailable,
     wait_until,
     weft,
 )
@@ -59,7 +58,7 @@ def top(collector):
     roots = [mount[1] for mount in mounts if mount[2] == "cgroup2"]
     own = Path("/proc/self/cgroup").read_text().rpartition("0::")[2].strip().rstrip("/")
     if not roots or not os.access(roots[0] + own, os.W_OK):
-        unavailable("there is no cgroup2 file system to write to")
+        pytest.skip("there is no cgroup2 file system to write to")
     path = f"{own}/weft-test-{os.getpid()}"
     with contextlib.ExitStack() as stack:
         yield Group(Path(roots[0] + path), path, stack)

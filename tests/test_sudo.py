@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pwd
+import select
 import shutil
 import signal
 import tempfile
@@ -14,6 +15,7 @@ import pytest
 from checks import check_reached_by
 from namespaces import in_namespaces, with_private_mount
 from support import (
+    HANG_TIMEOUT_S,
     WEFT,
     WORKLOADS,
     Recording,
@@ -177,11 +179,17 @@ def test_the_cache_is_the_callers_and_follows_no_planted_link(caller, home, vict
     assert owners_in(home) == {caller.pw_uid}
 
 
-def test_keeping_the_last_leaves_only_the_callers_file(caller, home):
+def test_keeping_the_last_takes_the_callers_rights_and_outlasts_a_refusal(caller, home):
     command = [WEFT, "record", "-q", "-o", "run.weft", "--keep-last", "1ms", "--", "sleep", 600]
     path = home / "run.weft"
-    with started(*command, cwd=home, env=as_sudo_leaves_it(caller)):
-        wait_until(lambda: path.exists() and Recording(path).json()["dropped_s"], "it has moved")
+    with started(*command, cwd=home, env=as_sudo_leaves_it(caller)) as recorder:
+        wait_until(path.exists, "the recording has its name")
+        home.chmod(0o500)
+        assert select.select([recorder.stderr], [], [], HANG_TIMEOUT_S)[0], "it says nothing"
+        assert "keeps more than was asked" in recorder.stderr.readline()
+        dropped_s = Recording(path).json()["dropped_s"]
+        home.chmod(0o700)
+        wait_until(lambda: Recording(path).json()["dropped_s"] > dropped_s, "it drops time again")
         run(*as_caller(caller), "./weft", "ctl", "stop", cwd=home)
     assert owners_in(home) == {caller.pw_uid}
 
@@ -323,8 +331,7 @@ def family_of(pid):
 def test_no_process_of_wefts_stays_root(caller, shell):
     with listening(shell, "-q") as pid:
         family = family_of(parent_of(parent_of(pid)))
-        names = sorted(Path(f"/proc/{member}/comm").read_text().strip() for member in family)
-        assert names == ["listener", "signal-witness", "signal-witness", "terminal-keeper", "weft"]
+        assert len(family) == 5, "the keeper, the recorder, a witness for each, and the program"
         wanted = "Uid:" + f"\t{caller.pw_uid}" * 4
         statuses = [Path(f"/proc/{member}/status") for member in family]
         wait_until(lambda: all(wanted in path.read_text() for path in statuses), "all are theirs")

@@ -22,7 +22,10 @@ in_group() {
 stuck &
 stuck_pid=$!
 wait_for_sleepers $stuck_pid 7
-with_spinner all env -a
+(
+    export SUDO_UID=1000 SUDO_GID=1000
+    with_spinner all env -a
+)
 record all_as_user as_user -a --duration 1s
 record all_with_user_collector -a --collector user --duration 1s
 
