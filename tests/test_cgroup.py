@@ -138,6 +138,9 @@ def test_a_process_counts_from_when_it_joins_until_it_leaves(top, build, tmp_pat
     assert "no process yet" in recording.stderr
     functions = {row["function"] for row in recording.rows("hotspots")}
     assert functions & {"before", "during", "after"} == {"during"}
+    summary = recording.summary
+    core_s = total(summary["core_time"], "seconds")
+    assert core_s == pytest.approx(summary["cpus"] * summary["elapsed_s"], rel=1e-3)
     threads = check_states_add_up(recording)
     assert total([row for row in threads if row["pid"] == sleepers.pid], "cpu_s") == 0
     assert only(recording.rows("waits"), function="doze")["wait_count"] == 50
@@ -163,7 +166,8 @@ def test_the_user_collector_has_members_and_those_that_join(top, build, tmp_path
 
 def test_it_ends_at_the_time_limit_or_when_the_group_is_removed(top, tmp_path):
     group = top.below("job")
-    weft("record", "--cgroup", group.folder, "--duration", "100ms", cwd=tmp_path)
+    result = weft("record", "--cgroup", group.folder, "--duration", "100ms", cwd=tmp_path)
+    assert "No process was in the group" in result.stderr
     summary = Recording(tmp_path / "job.1.weft").summary
     assert (summary["end_reason"], summary["threads"]) == ("duration", 0)
     with recording_of(group.folder, tmp_path) as recording:

@@ -377,6 +377,8 @@ static bool record(struct session *session, struct session_result *result, GErro
     if (!session->ingest->started)
         return error_set(error, "%s was stopped before it began", session->program);
     surroundings_measure(&session->surroundings, session->ingest);
+    if (session->attachment.group && session->ingest->thread_count == 0)
+        ingest_add_note(session->ingest, "No process was in the group while it was recorded.");
     wait_for_names(session);
     ingest_end(session->ingest, result->end);
 
