@@ -114,7 +114,10 @@ def test_what_a_member_starts_is_recorded_from_its_birth(top, build, tmp_path):
     check_reached_by(recording, "main", "outer", "inner", "spin")
 
 
-def test_a_process_counts_from_when_it_joins_until_it_leaves(top, build, tmp_path):
+@pytest.mark.parametrize("name", ["kernel", "user", "polled"])
+def test_a_process_counts_from_when_it_joins_until_it_leaves(top, build, tmp_path, name):
+    under = [build("without_perf.c")] if name == "polled" else []
+    options = ["--collector", "kernel" if name == "kernel" else "user"]
     group, outside = top.below("in"), top.below("out")
     enter = top.stack.enter_context
     worker = enter(awaiting_cues(build("on_cue.c")))
@@ -126,7 +129,7 @@ def test_a_process_counts_from_when_it_joins_until_it_leaves(top, build, tmp_pat
         rows = recording.rows("threads", "--time", f"{last_s:.6f}..")
         return {row["pid"] for row in rows} == {sleepers.pid}
 
-    with recording_of(f"0::{group.path}", tmp_path) as recording:
+    with recording_of(f"0::{group.path}", tmp_path, *options, under=under) as recording:
         cue(worker)
         for process in (worker, sleepers):
             group.admit(process)
@@ -137,7 +140,7 @@ def test_a_process_counts_from_when_it_joins_until_it_leaves(top, build, tmp_pat
         cue(worker)
     assert "no process yet" in recording.stderr
     functions = {row["function"] for row in recording.rows("hotspots")}
-    assert functions & {"before", "during", "after"} == {"during"}
+    assert functions & {"before", "during", "after"} == (set() if under else {"during"})
     summary = recording.summary
     core_s = total(summary["core_time"], "seconds")
     assert core_s == pytest.approx(summary["cpus"] * summary["elapsed_s"], rel=1e-3)

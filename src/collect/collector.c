@@ -24,5 +24,6 @@ void collector_destroy(struct collector *collector)
 {
     g_strfreev(collector->environment);
     g_free(collector->fallback_cause);
+    g_free(collector->warning);
     collector->methods->destroy(collector);
 }

@@ -22,6 +22,7 @@ struct collector {
     uint64_t due_ns;      /* the same, by the clock; 0 leaves it to the caller */
     char **environment;   /* NAME=value, to set for the program; NULL for none */
     char *fallback_cause; /* why a better one cannot run, unless that is only a lack of privilege */
+    char *warning; /* of what the recording will lack, as far as `follow` can tell; or NULL */
 };
 
 struct collector_methods {
@@ -47,7 +48,7 @@ struct collector_methods {
     bool (*follow_group)(struct collector *collector, int cgroup_fd, GError **error);
     bool (*take_group_census)(struct collector *collector, struct ingest *ingest,
                               const GArray *pids, GError **error);
-    /* Ends a process in the recording, though it runs on. May be NULL. */
+    /* Ends a process in the recording, though it runs on. */
     void (*release)(struct collector *collector, struct ingest *ingest, pid_t pid);
 };
 

@@ -181,16 +181,6 @@ bool group_take_census(struct group *group, struct ingest *ingest, GError **erro
     return true;
 }
 
-static void let_go(struct group *group, struct ingest *ingest, pid_t pid)
-{
-    if (group->collector->methods->release) {
-        group->collector->methods->release(group->collector, ingest, pid);
-    } else if (!group->has_noted_leaver && process_live_thread(pid) != 0) {
-        ingest_add_note(ingest, "Processes that left the group were still recorded after that.");
-        group->has_noted_leaver = true;
-    }
-}
-
 /* One reading may miss a process that moves within the tree, is just born, or is about to end. */
 static void let_leavers_go(struct group *group, struct ingest *ingest)
 {
@@ -202,7 +192,8 @@ static void let_leavers_go(struct group *group, struct ingest *ingest)
             continue;
         g_hash_table_add(group->absent, link->data);
         if (g_hash_table_contains(absent_before, link->data))
-            let_go(group, ingest, GPOINTER_TO_INT(link->data));
+            group->collector->methods->release(group->collector, ingest,
+                                               GPOINTER_TO_INT(link->data));
     }
 }
 

@@ -17,7 +17,6 @@ struct group {
     GError *refusal; /* why the first process that cannot be recorded cannot */
     bool is_gone;
     bool has_noted_refusal;
-    bool has_noted_leaver;
 };
 
 /* `cgroup` is as cgroup_find takes it, or NULL for the whole machine. Either way, deinit it. */

@@ -76,9 +76,12 @@ static void start_ingest(struct session *session)
     session->ingest = ingest_create(session->writer, &options);
     if (session->collector->fallback_cause)
         tell(session, "using the user collector, since %s", session->collector->fallback_cause);
+    if (session->collector->warning)
+        tell(session, "%s", session->collector->warning);
     if (options.run.measures & MEASURE_SAMPLES && options.run.rate_hz < session->options->rate_hz)
-        tell(session, "sampling at %u Hz, the most that kernel.perf_event_max_sample_rate allows",
-             options.run.rate_hz);
+        tell(session, "sampling at %u Hz, the most that %s allows", options.run.rate_hz,
+             options.run.measures & MEASURE_POLLED_STATES ? "the kernel's tick"
+                                                          : "kernel.perf_event_max_sample_rate");
 }
 
 static bool attaches(const struct session *session)

@@ -29,12 +29,37 @@ static void drop_follower(struct user_collector *collector)
         collector->follower->methods->destroy(g_steal_pointer(&collector->follower));
 }
 
+static char *explain_refusal(const struct user_collector *collector)
+{
+    g_autofree char *scope = NULL;
+    g_file_get_contents(YAMA_SCOPE_PATH, &scope, NULL, NULL);
+    /* At 1, Yama lets a process look into its own descendants. At 3, it stops root too. */
+    if (!scope || *scope <= (collector->options.attaches ? '0' : '1'))
+        return g_strdup(
+            "waits have no stacks or objects, since the kernel refuses a look into their "
+            "process, as it does for a setuid program; use sudo");
+    return g_strdup_printf(
+        "waits have no stacks or objects, since Yama refuses a look into the process "
+        "(kernel.yama.ptrace_scope is %c); use sudo%s",
+        *scope, *scope < '3' ? ", or `sudo sysctl kernel.yama.ptrace_scope=0`" : "");
+}
+
+static bool is_refused(pid_t pid)
+{
+    CLEANUP(thread_files_deinit) struct thread_files files;
+    thread_files_init(&files, (uint32_t)pid, (uint32_t)pid);
+    return !thread_read_place(&files, &(struct thread_place){0}) &&
+           (errno == EPERM || errno == EACCES);
+}
+
 static bool follow(struct collector *base, pid_t pid, GError **error)
 {
     struct user_collector *collector = (struct user_collector *)base;
     if (!process_is_own_proc(error))
         return false;
     collector->new_pid = collector->options.attaches ? 0 : pid;
+    if (collector->options.attaches && !base->warning && is_refused(pid))
+        base->warning = explain_refusal(collector);
     struct follower *follower = collector->follower;
     if (collector->story.ingest)
         return follower->methods->follow(follower, pid, false, error);
@@ -100,27 +125,17 @@ static bool take_census(struct collector *base, struct ingest *ingest, pid_t pid
     return true;
 }
 
+static void release(struct collector *base, struct ingest *ingest, pid_t pid)
+{
+    struct follower *follower = ((struct user_collector *)base)->follower;
+    follower->methods->release(follower, pid);
+    tasks_end_process(ingest, (uint32_t)pid);
+}
+
 static void sample(struct collector *base, bool is_wanted)
 {
     struct follower *follower = ((struct user_collector *)base)->follower;
     follower->methods->sample(follower, is_wanted);
-}
-
-static void note_refusal(const struct user_collector *collector)
-{
-    g_autofree char *scope = NULL;
-    g_file_get_contents(YAMA_SCOPE_PATH, &scope, NULL, NULL);
-    /* At 1, Yama lets a process look into its own descendants. */
-    bool is_yama = scope && *scope > (collector->options.attaches ? '0' : '1');
-    g_autofree char *note =
-        is_yama
-            ? g_strdup_printf("Waits have no stacks or objects, since Yama refuses a look into the "
-                              "process: kernel.yama.ptrace_scope is %c. Use sudo%s.",
-                              *scope,
-                              *scope < '3' ? ", or `sudo sysctl kernel.yama.ptrace_scope=0`" : "")
-            : g_strdup("Some waits have no stacks or objects, since the kernel refuses a look into "
-                       "their process, as it does for a setuid program. Use sudo.");
-    ingest_add_note(collector->story.ingest, note);
 }
 
 static void stop(struct collector *base, struct ingest *ingest,
@@ -129,8 +144,11 @@ static void stop(struct collector *base, struct ingest *ingest,
     struct user_collector *collector = (struct user_collector *)base;
     collector->story.ingest = ingest;
     collector->follower->methods->stop(collector->follower);
-    if (collector->story.lookout.was_refused)
-        note_refusal(collector);
+    if (!collector->story.lookout.was_refused)
+        return;
+    g_autofree char *cause = explain_refusal(collector);
+    g_autofree char *note = g_strdup_printf("Some or all %s.", cause);
+    ingest_add_note(ingest, note);
 }
 
 static void destroy(struct collector *base)
@@ -146,8 +164,8 @@ static void destroy(struct collector *base)
 struct collector *user_collector_create(const struct collector_options *options,
                                         bool root_would_help)
 {
-    static const struct collector_methods methods = {follow, describe, take_census, drain,
-                                                     sample, stop,     destroy};
+    static const struct collector_methods methods = {
+        follow, describe, take_census, drain, sample, stop, destroy, .release = release};
     struct user_collector *collector = g_new(struct user_collector, 1);
     *collector = (struct user_collector){
         {&methods, epoll_create1(EPOLL_CLOEXEC)}, *options, root_would_help};

@@ -15,6 +15,8 @@ struct follower_methods {
     /* `is_new` says that the process has not yet run the program. */
     bool (*follow)(struct follower *follower, pid_t pid, bool is_new, GError **error);
     void (*take_census)(struct follower *follower, pid_t pid);
+    /* Forgets a process, and any that it starts from now on. */
+    void (*release)(struct follower *follower, pid_t pid);
     /* Tells the story up to `watermark_ns`. Returns how soon that should be done again. */
     uint64_t (*advance)(struct follower *follower, uint64_t watermark_ns);
     void (*sample)(struct follower *follower, bool is_wanted);

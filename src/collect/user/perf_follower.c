@@ -146,6 +146,11 @@ static void take_census(struct follower *base, pid_t pid)
     switches_take_census(((struct perf_follower *)base)->switches, pid);
 }
 
+static void release(struct follower *base, pid_t pid)
+{
+    switches_release(((struct perf_follower *)base)->switches, pid);
+}
+
 /* Waits are looked at as often as code is sampled, and out of step with whatever repeats. */
 static uint64_t interval_ns(const struct perf_follower *follower, uint64_t now_ns, uint64_t cost_ns)
 {
@@ -272,7 +277,7 @@ static void add_sources(struct perf_follower *follower)
 struct follower *perf_follower_create(struct story *story, uint32_t rate_hz, int epoll_fd,
                                       GError **error)
 {
-    static const struct follower_methods methods = {follow, take_census, advance,
+    static const struct follower_methods methods = {follow, take_census, release, advance,
                                                     sample, stop,        destroy};
     uint32_t highest_hz = timers_highest_rate_hz();
     uint32_t settled_hz = MIN(rate_hz ?: timers_default_rate_hz(UINT64_MAX), highest_hz);

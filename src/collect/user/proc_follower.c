@@ -89,6 +89,11 @@ static void take_census(struct follower *base, pid_t pid)
         find_first_state(follower, found->pdata[i]);
 }
 
+static void release(struct follower *base, pid_t pid)
+{
+    roster_shun(&((struct proc_follower *)base)->roster, (uint32_t)pid);
+}
+
 static void gather_samples(struct proc_follower *follower)
 {
     struct roster *roster = &follower->roster;
@@ -318,7 +323,7 @@ static void destroy(struct follower *base)
 
 struct follower *proc_follower_create(struct story *story, uint32_t rate_hz, bool preloads)
 {
-    static const struct follower_methods methods = {follow, take_census, advance,
+    static const struct follower_methods methods = {follow, take_census, release, advance,
                                                     sample, stop,        destroy};
     struct proc_follower *follower = g_new(struct proc_follower, 1);
     *follower = (struct proc_follower){

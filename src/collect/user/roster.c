@@ -132,6 +132,16 @@ static void find_children(struct roster *roster, uint32_t tid, bool shuns)
     }
 }
 
+void roster_shun(struct roster *roster, uint32_t pid)
+{
+    g_hash_table_add(roster->shunned, GUINT_TO_POINTER(pid));
+    g_autoptr(GList) threads = g_hash_table_get_values(roster->threads);
+    for (const GList *link = threads; link; link = link->next) {
+        if (((const struct polled_thread *)link->data)->process->pid == pid)
+            roster_remove(roster, link->data);
+    }
+}
+
 void roster_shun_children(struct roster *roster, uint32_t tid)
 {
     find_children(roster, tid, true);

@@ -43,7 +43,7 @@ struct roster {
     struct story *story;
     GHashTable *threads; /* these two by id */
     GHashTable *processes;
-    GHashTable *shunned; /* the ids of children that are older than the recording */
+    GHashTable *shunned; /* the ids of children that are not to be recorded */
     GQueue active;       /* polled in every round */
     GQueue resting;      /* polled in turn */
     int load_fd;
@@ -65,6 +65,8 @@ struct polled_thread *roster_add(struct roster *roster, uint32_t pid, uint32_t t
 void roster_remove(struct roster *roster, struct polled_thread *thread);
 void roster_set_resting(struct roster *roster, struct polled_thread *thread, bool is_resting);
 
+/* Removes a process, and never adds it as offspring again. */
+void roster_shun(struct roster *roster, uint32_t pid);
 /* The children that this thread has now are never added as its offspring. */
 void roster_shun_children(struct roster *roster, uint32_t tid);
 void roster_begin_round(struct roster *roster);

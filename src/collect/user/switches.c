@@ -22,17 +22,28 @@ struct switches {
     struct reader *readers;
     struct merge_source *sources;
     size_t ring_count;
+    GHashTable *released; /* pids */
     uint64_t lost_count;
     uint64_t gap_ns; /* from when records are lost, or 0 */
     bool is_gap_told;
     uint32_t gap_rounds;
 };
 
+static bool is_released(const struct switches *switches, uint32_t pid)
+{
+    return g_hash_table_contains(switches->released, GUINT_TO_POINTER(pid));
+}
+
 static void on_task(struct switches *switches, struct perf_record *record)
 {
     uint32_t pid = (uint32_t)cursor_number(&record->fields, 4);
     cursor_number(&record->fields, 4); /* the parent process */
     uint32_t tid = (uint32_t)cursor_number(&record->fields, 4);
+    if (is_released(switches, record->pid)) {
+        g_hash_table_add(switches->released, GUINT_TO_POINTER(pid));
+        return;
+    }
+    g_hash_table_remove(switches->released, GUINT_TO_POINTER(pid));
     struct runner *runner = moves_find_runner(&switches->moves, tid);
     if (record->type == PERF_RECORD_FORK && !runner)
         moves_add_runner(&switches->moves, pid, tid, record->tid, record->time_ns);
@@ -42,14 +53,14 @@ static void on_task(struct switches *switches, struct perf_record *record)
 
 static void on_switch(struct switches *switches, const struct perf_record *record)
 {
-    if ((int32_t)record->tid <= 0)
+    struct runner *runner = moves_find_runner(&switches->moves, record->tid);
+    if (!runner && ((int32_t)record->tid <= 0 || is_released(switches, record->pid)))
         return;
     enum event_kind kind = !(record->details & PERF_RECORD_MISC_SWITCH_OUT)        ? EVENT_RUN
                            : record->details & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? EVENT_PREEMPT
                                                                                    : EVENT_BLOCK;
-    struct runner *runner =
-        moves_find_runner(&switches->moves, record->tid)
-            ?: moves_add_runner(&switches->moves, record->pid, record->tid, 0, record->time_ns);
+    if (!runner)
+        runner = moves_add_runner(&switches->moves, record->pid, record->tid, 0, record->time_ns);
     moves_add(&switches->moves, runner, kind, record->cpu, record->time_ns);
 }
 
@@ -176,6 +187,7 @@ void switches_take_census(struct switches *switches, pid_t pid)
 {
     uint64_t now_ns = monotonic_ns();
     read_until(switches, now_ns);
+    g_hash_table_remove(switches->released, GINT_TO_POINTER(pid));
     g_autoptr(GArray) tids = process_threads(pid);
     /* A wait may name any thread as the owner of its lock, so all begin first. */
     for (guint i = 0; i < tids->len; i++) {
@@ -186,6 +198,19 @@ void switches_take_census(struct switches *switches, pid_t pid)
     for (guint i = 0; i < tids->len; i++)
         find_state(switches, moves_find_runner(&switches->moves, g_array_index(tids, uint32_t, i)),
                    now_ns);
+}
+
+void switches_release(struct switches *switches, pid_t pid)
+{
+    uint64_t now_ns = monotonic_ns();
+    read_until(switches, now_ns);
+    g_hash_table_add(switches->released, GINT_TO_POINTER(pid));
+    g_autoptr(GList) runners = g_hash_table_get_values(switches->moves.runners);
+    for (const GList *link = runners; link; link = link->next) {
+        struct runner *runner = link->data;
+        if (runner->character.files.pid == (uint32_t)pid)
+            moves_add(&switches->moves, runner, EVENT_EXIT, 0, now_ns);
+    }
 }
 
 /* The loss may have taken any thread's start, end or last block. */
@@ -229,6 +254,7 @@ struct switches *switches_create(struct story *story, const struct perf_rings *r
     struct switches *switches = g_new(struct switches, 1);
     *switches = (struct switches){
         story, {0}, g_new(struct reader, count), g_new(struct merge_source, count), count};
+    switches->released = g_hash_table_new(NULL, NULL);
     moves_init(&switches->moves, story);
     for (guint i = 0; i < count; i++) {
         switches->readers[i] =
@@ -240,6 +266,7 @@ struct switches *switches_create(struct story *story, const struct perf_rings *r
 
 void switches_destroy(struct switches *switches)
 {
+    g_hash_table_unref(switches->released);
     moves_deinit(&switches->moves);
     g_free(switches->readers);
     g_free(switches->sources);

@@ -14,6 +14,8 @@ void switches_destroy(struct switches *switches);
 
 /* Adds the threads of a process that no record has told of, with the waits that they are in. */
 void switches_take_census(struct switches *switches, pid_t pid);
+/* Passes over the records of that process and its later children, until its next census. */
+void switches_release(struct switches *switches, pid_t pid);
 /* Reads past `watermark_ns`, and sights the threads that are blocked. Returns how many blocked. */
 uint32_t switches_read(struct switches *switches, uint64_t watermark_ns);
 /* A struct merge_source's function, which tells what was read. */
