@@ -38,7 +38,8 @@ def test_forks_and_waits_are_undisturbed(way, build):
 def test_it_samples_a_program_that_blocks_or_resets_all_signals(polled, build, mode, caller):
     recording = polled.record(build("touchy.c"), mode)
     check_unharmed(recording)
-    assert share_of(sampled_stacks(recording), lambda stack: has_frames(stack, caller, "spin")) > 0.8
+    stacks = sampled_stacks(recording)
+    assert share_of(stacks, lambda stack: has_frames(stack, caller, "spin")) > 0.8
 
 
 def test_a_program_that_uses_the_signal_gets_only_its_own(polled, build):

@@ -74,7 +74,8 @@ def test_a_deadlock_is_diagnosed_by_attaching(way, build, flags):
     assert finding["kind"] == "deadlock"
     assert all(name in finding["title"] for name in ("wants_left", "wants_right", "-> left"))
     assert {row["kind"] for row in recording.rows("waits")} == {"mutex", "condvar", "sleep", "join"}
-    assert any(has_frames(row["stack"], "wants_left", "lock_both") for row in recording.rows("tree"))
+    tree = recording.rows("tree")
+    assert any(has_frames(row["stack"], "wants_left", "lock_both") for row in tree)
     assert recording.summary["incomplete_stack_share"] == 0
     assert ("Hotspots need more privilege" in recording.text()) == way.is_polled
 

@@ -36,7 +36,7 @@ static struct shares divide(const struct ledger *ledger, const struct reading *r
                             const struct window *window, bool never_blocked)
 {
     const struct thread_clocks *clocks = &reading->clocks;
-    uint64_t length_ns = window->end_ns - window->begin_ns;
+    uint64_t length_ns = window_length_ns(window);
     uint64_t lag_ns = ledger_may_lag(ledger, reading, window) ? window->lag_ns : 0;
     uint64_t run_ns = owed(clocks->run_ns, ledger->run_ns, length_ns);
     uint64_t ready_ns = owed(clocks->ready_ns, ledger->ready_ns, length_ns - run_ns);
@@ -49,7 +49,7 @@ static struct shares divide(const struct ledger *ledger, const struct reading *r
 static uint64_t place_run(const struct ledger *ledger, const struct reading *reading,
                           struct window *window, struct shares shares)
 {
-    uint64_t length_ns = window->end_ns - window->begin_ns;
+    uint64_t length_ns = window_length_ns(window);
     uint64_t blocks = reading->block_count - ledger->last.block_count;
     bool was_blocked = ledger->state == THREAD_BLOCKED;
     if (!window->is_crowded && blocks == 0 && was_blocked && reading->is_runnable)
@@ -67,7 +67,7 @@ static uint64_t place_run(const struct ledger *ledger, const struct reading *rea
 static size_t add_phases(struct phase *phases, const struct window *window, struct shares shares,
                          uint64_t offset_ns)
 {
-    uint64_t length_ns = window->end_ns - window->begin_ns;
+    uint64_t length_ns = window_length_ns(window);
     const uint64_t ends_ns[] = {shares.run_ns, length_ns - shares.ready_ns, length_ns};
     const enum thread_state states[] = {THREAD_RUNNING, THREAD_BLOCKED, THREAD_READY};
     size_t count = 0;

@@ -32,6 +32,11 @@ struct window {
     uint64_t next_run_ns; /* from its beginning */
 };
 
+static inline uint64_t window_length_ns(const struct window *window)
+{
+    return MAX(window->end_ns - window->begin_ns, 1);
+}
+
 struct phase {
     uint64_t begin_ns;
     enum thread_state state;

@@ -118,17 +118,17 @@ static void find_threads(struct roster *roster, struct polled_process *process, 
     }
 }
 
-static void find_children(struct roster *roster, uint32_t tid, bool shuns)
+static void find_children(struct roster *roster, uint32_t maker_tid, bool shuns)
 {
-    g_autofree char *name = g_strdup_printf("task/%u/children", tid);
-    g_autofree char *children = process_read_file((pid_t)tid, name, NULL);
+    g_autofree char *name = g_strdup_printf("task/%u/children", maker_tid);
+    g_autofree char *children = process_read_file((pid_t)maker_tid, name, NULL);
     char *next = children;
-    for (uint32_t pid; next && (pid = (uint32_t)strtoul(next, &next, 10)) != 0;) {
+    for (uint32_t child; next && (child = (uint32_t)strtoul(next, &next, 10)) != 0;) {
         if (shuns)
-            g_hash_table_add(roster->shunned, GUINT_TO_POINTER(pid));
-        else if (!g_hash_table_contains(roster->processes, GUINT_TO_POINTER(pid)) &&
-                 !g_hash_table_contains(roster->shunned, GUINT_TO_POINTER(pid)))
-            roster_add(roster, pid, pid, tid);
+            g_hash_table_add(roster->shunned, GUINT_TO_POINTER(child));
+        else if (!g_hash_table_contains(roster->processes, GUINT_TO_POINTER(child)) &&
+                 !g_hash_table_contains(roster->shunned, GUINT_TO_POINTER(child)))
+            roster_add(roster, child, child, maker_tid);
     }
 }
 

@@ -146,7 +146,7 @@ static uint64_t sampled_ns(const struct script *script, const struct polled_thre
 static void add_end(struct script *script, struct polled_thread *thread)
 {
     struct window *window = &script->window;
-    uint64_t length_ns = window->end_ns - window->begin_ns;
+    uint64_t length_ns = window_length_ns(window);
     bool is_first = thread->character.files.tid == thread->character.files.pid;
     bool is_blocked = thread->ledger.state == THREAD_BLOCKED;
     uint64_t run_ns = thread->process->has_samples ? sampled_ns(script, thread)
@@ -185,7 +185,8 @@ void script_lay_out(struct script *script)
                          ledger_may_lag(&thread->ledger, &thread->reading, &script->window);
     }
     /* Only as many as there are CPUs can be on one. */
-    script->window.lag_ns = script->window.tick_ns * cpus / MAX(lagging_count, cpus);
+    script->window.lag_ns = lagging_count > cpus ? script->window.tick_ns * cpus / lagging_count
+                                                 : script->window.tick_ns;
     script->window.is_crowded = script->threads->len > cpus + 1;
     for (guint i = 0; i < script->threads->len; i++) {
         struct polled_thread *thread = script->threads->pdata[i];

@@ -251,7 +251,10 @@ static void start_main_thread(void)
 __attribute__((constructor)) static void start(void)
 {
     /* A signal handler may call these, and must not be the one to look them up. */
-    (void)(NEXT(pthread_sigmask), NEXT(sigprocmask), NEXT(signal));
+    (void)NEXT(pthread_sigmask);
+    (void)NEXT(sigprocmask);
+    (void)NEXT(signal);
+    (void)NEXT(__sysv_signal);
     if (NEXT(sigaction)(TICK_SIGNAL, NULL, &own_action) != 0 || !is_ignoring(own_action.sa_handler))
         return;
     struct mailbox *box = find_mailbox();
