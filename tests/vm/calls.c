@@ -1,4 +1,4 @@
-/* Makes short calls, so that samples fall in prologues, leaves, a linker's stub and the vdso. Then
+/* Makes short calls, so that samples fall in prologues, leaves and the vdso. Then
  * a signal interrupts a leaf. Prints whether the machine signs return addresses. */
 #include <signal.h>
 #include <stdbool.h>
@@ -10,11 +10,10 @@
 static const double turn_s = 0.4;
 
 static volatile sig_atomic_t is_handled;
-static volatile int sink;
 
 FRAME static void leaf(void)
 {
-    sink++;
+    compute(10);
 }
 
 /* Two callers at one depth, which only a leaf's link register tells apart. */
@@ -30,13 +29,14 @@ FRAME static void right(void)
 
 FRAME static void read_clock(void)
 {
+    clock_s(CLOCK_MONOTONIC);
     clock_s(CLOCK_MONOTONIC_COARSE);
 }
 
 FRAME static void repeat(void (*routine)(void))
 {
     for (double end_s = thread_cpu_s() + turn_s; thread_cpu_s() < end_s;) {
-        for (int round = 0; round < 10000; round++)
+        for (int round = 0; round < 1000; round++)
             routine();
     }
 }

@@ -6,8 +6,10 @@
 
 #include "scheduler.h"
 
-/* Long enough for a collector that only polls, under emulation. */
-static const double hold_s = 0.3;
+/* Long enough for a collector that only polls. If the host stalls the guest, that ends one round.
+ */
+static const int hold_rounds = 40;
+static const double round_s = 0.01;
 
 static pthread_mutex_t ledger_lock = PTHREAD_MUTEX_INITIALIZER;
 static int pipe_ends[2];
@@ -55,7 +57,8 @@ FRAME static int keep_waiting(void *(*wait)(void *), void (*end_wait)(void))
     pthread_t waiter = start_thread(wait, NULL);
     while (!waiter_tid || !is_asleep(waiter_tid))
         sched_yield();
-    spin(hold_s);
+    for (int round = 0; round < hold_rounds; round++)
+        spin(round_s);
     end_wait();
     pthread_join(waiter, NULL);
     return waiter_tid;

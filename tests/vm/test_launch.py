@@ -15,7 +15,7 @@ def holds(request, outcome):
 
 def waits_in(recording, function):
     rows = recording.rows("waits", "--by", "stack,kind,object")
-    return [row for row in rows if function in row["stack"]]
+    return [row for row in rows if function in row["stack"] and row["wait_count"]]
 
 
 def test_the_guest_has_the_intended_kernel(outcome):

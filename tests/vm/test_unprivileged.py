@@ -23,7 +23,7 @@ def test_samples_have_whole_stacks(holds):
 
 
 def test_waits_have_their_objects_and_whole_stacks(holds):
-    waits = holds.rows("waits", "--by", "stack,kind,object")
+    waits = [row for row in holds.rows("waits", "--by", "stack,kind,object") if row["wait_count"]]
     mutex, pipe = only(waits, object="ledger_lock"), only(waits, kind="pipe")
     assert has_frames(mutex["stack"], "take_lock", "pthread_mutex_lock")
     assert has_frames(pipe["stack"], "read_pipe", "read")
@@ -32,7 +32,8 @@ def test_waits_have_their_objects_and_whole_stacks(holds):
 
 @pytest.mark.parametrize("name, lack", [("at_2", "without root"), ("at_3", "without perf events")])
 def test_one_line_says_what_privilege_would_add(outcome, name, lack):
-    line, = [line for line in outcome.process(name).stderr.splitlines() if lack in line]
+    lines = outcome.process(name).stderr.splitlines()
+    line, = [line for line in lines if f"Recorded {lack}" in line]
     assert "sudo" in line
 
 

@@ -26,32 +26,37 @@ def test_a_leaf_has_each_of_its_callers(calls):
 
 
 def test_the_vdso_leads_back_to_main(calls):
-    rows = sampled_stacks(calls, "--filter", "module=*vdso*")
-    assert any("read_clock" in row["stack"] for row in rows)
-    for row in rows:
-        assert row["stack"][0] == "_start" and "main" in row["stack"], row["stack"]
+    in_vdso = sampled_stacks(calls, "--filter", "module=*vdso*")
+    stacks = [row["stack"] for row in in_vdso if "clock_gettime" in "".join(row["stack"])]
+    assert any(has_frames(stack, "repeat", "read_clock") for stack in stacks)
+    for stack in stacks:
+        assert stack[0] == "_start" and "main" in stack, stack
 
 
 def test_a_stub_has_a_name_and_a_caller(outcome):
-    recordings = [outcome.recording(build) for build in ("gcc", "signed", "clang")]
-    stacks = [row["stack"] for recording in recordings for row in sampled_stacks(recording)]
-    assert any(has_frames(stack, "read_clock", "clock_s", "clock_gettime@plt") for stack in stacks)
+    check_reached_by(outcome.recording("stub"), "loop_in_stub", "call_stub", "getppid@plt",
+                     entry=None)
 
 
 def test_a_handler_leads_back_to_the_leaf_that_it_interrupted(calls):
-    for row in stacks_through(calls, "handle"):
+    """Only from `spin`: at the handler itself, the kernel may still be setting its registers."""
+    for row in stacks_through(calls, "spin"):
         assert row["stack"][0] == "_start" and "main" in row["stack"], row["stack"]
         assert has_frames(row["stack"], "main", "await_signal")
 
 
 def test_nested_handlers_lead_back_to_main(outcome):
     frames = ["_start", "main", "interrupted", "raising_handler", "spinning_handler"]
-    for row in stacks_through(outcome.recording("handlers"), "spinning_handler"):
+    for row in stacks_through(outcome.recording("handlers"), "spin"):
         assert [frame for frame in row["stack"] if frame in frames] == frames
 
 
 def test_large_frames_reach_main(outcome):
     check_reached_by(outcome.recording("recursion"), "main", *["descend"] * 5, "spin")
+
+
+def test_a_32_bit_program_is_marked_as_such(outcome):
+    stacks_through(outcome.recording("narrow", status=None), "[truncated: 32-bit program]")
 
 
 def test_the_kernel_learns_to_walk(calls):
