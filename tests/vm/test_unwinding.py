@@ -38,6 +38,13 @@ def test_a_stub_has_a_name_and_a_caller(outcome):
                      entry=None)
 
 
+def test_the_loaders_lazy_resolver_leads_back_to_main(outcome):
+    recording = outcome.recording("lazy")
+    stacks = [row["stack"] for row in stacks_through(recording, "read_clock")]
+    assert any("ld-linux" in stack[-1] for stack in stacks)
+    check_reached_by(recording, "main", "repeat", "read_clock")
+
+
 def test_a_handler_leads_back_to_the_leaf_that_it_interrupted(calls):
     """Only from `spin`: at the handler itself, the kernel may still be setting its registers."""
     for row in stacks_through(calls, "spin"):

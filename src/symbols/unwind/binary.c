@@ -169,7 +169,7 @@ static struct unwind_rule work_out_rule(struct binary *binary, uint64_t address)
     if (row) {
         struct unwind_rule described = cfi_compact(row, address);
         free(row);
-        bool is_overruled = !(described.flags & RULE_STOP) && frame_code_is_surer(address) &&
+        bool is_overruled = frame_code_is_surer(address, described) &&
                             frame_code_rule(binary->file, &binary->frame_stages, address, &rule);
         return is_overruled ? rule : described;
     }

@@ -11,5 +11,5 @@
 bool frame_code_rule(const struct elf_file *file, struct pair_map *stages, uint64_t address,
                      struct unwind_rule *rule);
 
-/* Whether that rule is to be preferred to the unwind information. */
-bool frame_code_is_surer(uint64_t address);
+/* Whether that rule is to be preferred to the one that unwind information has `described`. */
+bool frame_code_is_surer(uint64_t address, struct unwind_rule described);

@@ -12,6 +12,7 @@
 for build in gcc signed clang bare; do
     record $build --rate 999 -- calls-$build
 done
+record lazy --rate 499 -- env LD_BIND_NOT=1 calls-gcc
 record stub -- stub
 record narrow -- narrow
 record handlers -- handlers nested

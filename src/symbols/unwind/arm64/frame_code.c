@@ -82,8 +82,11 @@ bool frame_code_rule(const struct elf_file *file, struct pair_map *stages, uint6
     return is_found;
 }
 
-/* Before version 15, clang describes only a function's body, and not its prologue or epilogue. */
-bool frame_code_is_surer(uint64_t address)
+/* clang 14 describes only a function's body, and not its prologue or epilogue. glibc 2.36 describes
+ * its lazy resolver without what the PLT has pushed, which puts the return address above the frame.
+ */
+bool frame_code_is_surer(uint64_t address, struct unwind_rule described)
 {
-    return address % INSTRUCTION_BYTES == 0;
+    return !(described.flags & (RULE_STOP | RULE_SIGNAL)) &&
+           (address % INSTRUCTION_BYTES == 0 || described.return_offset > 0);
 }

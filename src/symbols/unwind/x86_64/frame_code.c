@@ -292,8 +292,9 @@ bool frame_code_rule(const struct elf_file *file, struct pair_map *stages, uint6
     return stage != STAGE_UNKNOWN;
 }
 
-bool frame_code_is_surer(uint64_t address)
+bool frame_code_is_surer(uint64_t address, struct unwind_rule described)
 {
+    (void)described;
     (void)address;
     return false;
 }
