@@ -158,6 +158,10 @@ bool binary_is_after_clone(const struct binary *binary, uint64_t address)
 
 static struct unwind_rule work_out_rule(struct binary *binary, uint64_t address)
 {
+    /* On arm64, the information says so only from the second instruction on. */
+    uint64_t entry_address = binary->file->header.e_entry;
+    if (IS_ARM64 && entry_address && address == entry_address)
+        return unwind_stop_rule(UNWIND_ENTRY);
     Dwarf_Frame *row = binary_row(binary, address);
     if (!row && has_malformed_row(binary, address))
         return unwind_stop_rule(UNWIND_BAD_INFORMATION);
@@ -175,7 +179,6 @@ static struct unwind_rule work_out_rule(struct binary *binary, uint64_t address)
     }
     if (stock_code_rule(binary->file, address, &rule))
         return rule;
-    uint64_t entry_address = binary->file->header.e_entry;
     if (entry_address && address - entry_address < ENTRY_CODE_SIZE)
         return unwind_stop_rule(UNWIND_ENTRY);
     if (frame_code_rule(binary->file, &binary->frame_stages, address, &rule))
