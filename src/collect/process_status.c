@@ -2,12 +2,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/error.h"
 
 #include "base/cleanup.h"
+
+enum {
+    CPU_SET_LIMIT = 8192 /* the kernel's */
+};
 
 /* /proc/PID/limits has a heading, then a line for each resource in the order of their numbers. */
 enum {
@@ -77,6 +82,13 @@ bool process_limits(pid_t pid, struct rlimit limits[RLIM_NLIMITS])
         limits[resource].rlim_max = parse_limit(line + HARD_LIMIT_COLUMN);
     }
     return true;
+}
+
+uint32_t process_allowed_cpus(pid_t tid)
+{
+    cpu_set_t cpus[CPU_SET_LIMIT / CPU_SETSIZE] = {0};
+    sched_getaffinity(tid, sizeof cpus, cpus);
+    return (uint32_t)CPU_COUNT_S(sizeof cpus, cpus);
 }
 
 GArray *process_threads(pid_t pid)

@@ -17,6 +17,8 @@ long process_real_uid(pid_t pid);
 int process_umask(pid_t pid);
 /* Unlike prlimit, this needs no capability. */
 bool process_limits(pid_t pid, struct rlimit limits[RLIM_NLIMITS]);
+/* How many CPUs a thread may run on; 0 if it is gone. */
+uint32_t process_allowed_cpus(pid_t tid);
 /* The ids of its threads; none if it is gone. */
 GArray *process_threads(pid_t pid);
 /* A thread that still has its memory. 0 for a kernel thread and once it has ended; -1 if this user

@@ -1,11 +1,11 @@
 #include "collect/timers.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <sys/ioctl.h>
 
 #include "base/error.h"
 #include "base/units.h"
+#include "collect/machine.h"
 #include "collect/perf_event.h"
 
 /* A share measured by 1,000 samples is within 3 points 19 times in 20, so a short program gets
@@ -27,10 +27,8 @@ enum {
 
 uint32_t timers_highest_rate_hz(void)
 {
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents("/proc/sys/kernel/perf_event_max_sample_rate", &text, NULL, NULL))
-        return TIMER_RATE_LIMIT_HZ;
-    return (uint32_t)CLAMP(strtol(text, NULL, 10), 1, TIMER_RATE_LIMIT_HZ);
+    long rate_hz = machine_setting("kernel.perf_event_max_sample_rate", TIMER_RATE_LIMIT_HZ);
+    return (uint32_t)CLAMP(rate_hz, 1, TIMER_RATE_LIMIT_HZ);
 }
 
 uint32_t timers_default_rate_hz(uint64_t sample_count)

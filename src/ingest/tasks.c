@@ -359,7 +359,7 @@ void tasks_note_mapping(struct ingest *ingest, uint64_t time_ns)
         ingest_start(ingest, time_ns);
 }
 
-static void distrust_mappings(struct process *process)
+void tasks_forget_mappings(struct process *process)
 {
     address_space_clear(&process->space);
     process->reports_missing = true;
@@ -371,7 +371,7 @@ void tasks_distrust_mappings(struct ingest *ingest)
     GHashTableIter iterator;
     g_hash_table_iter_init(&iterator, ingest->processes);
     for (void *process; g_hash_table_iter_next(&iterator, NULL, &process);)
-        distrust_mappings(process);
+        tasks_forget_mappings(process);
 }
 
 void tasks_check_exec_count(struct ingest *ingest, struct thread *thread, uint32_t exec_count)
@@ -380,7 +380,7 @@ void tasks_check_exec_count(struct ingest *ingest, struct thread *thread, uint32
     if (process->exec_count == exec_count)
         return;
     process->exec_count = exec_count;
-    distrust_mappings(process);
+    tasks_forget_mappings(process);
 
     g_autofree char *path = g_strdup_printf("/proc/%u/comm", process->pid);
     g_autofree char *name = NULL;

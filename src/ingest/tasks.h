@@ -120,6 +120,8 @@ void tasks_exec(struct ingest *ingest, uint64_t time_ns, uint32_t cpu, uint32_t 
 /* The recording starts when the first exec maps its program. Until then, the kernel is still
  * freeing the process's copy of the recorder. */
 void tasks_note_mapping(struct ingest *ingest, uint64_t time_ns);
+/* They are read from /proc when they are next needed. */
+void tasks_forget_mappings(struct process *process);
 /* Some reports of mappings were lost, and it is not known whose. */
 void tasks_distrust_mappings(struct ingest *ingest);
 /* Catches up through /proc with an exec that the kernel did not report, as of a setuid program. */

@@ -6,10 +6,9 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 #include "base/units.h"
+#include "collect/machine.h"
 #include "collect/process_status.h"
 #include "collect/user/follower.h"
-
-#define YAMA_SCOPE_PATH "/proc/sys/kernel/yama/ptrace_scope"
 
 struct user_collector {
     struct collector base;
@@ -31,17 +30,16 @@ static void drop_follower(struct user_collector *collector)
 
 static char *explain_refusal(const struct user_collector *collector)
 {
-    g_autofree char *scope = NULL;
-    g_file_get_contents(YAMA_SCOPE_PATH, &scope, NULL, NULL);
+    long scope = machine_setting("kernel.yama.ptrace_scope", 0);
     /* At 1, Yama lets a process look into its own descendants. At 3, it stops root too. */
-    if (!scope || *scope <= (collector->options.attaches ? '0' : '1'))
+    if (scope <= (collector->options.attaches ? 0 : 1))
         return g_strdup(
             "waits have no stacks or objects, since the kernel refuses a look into their "
             "process, as it does for a setuid program; use sudo");
     return g_strdup_printf(
         "waits have no stacks or objects, since Yama refuses a look into the process "
-        "(kernel.yama.ptrace_scope is %c); use sudo%s",
-        *scope, *scope < '3' ? ", or `sudo sysctl kernel.yama.ptrace_scope=0`" : "");
+        "(kernel.yama.ptrace_scope is %ld); use sudo%s",
+        scope, scope < 3 ? ", or `sudo sysctl kernel.yama.ptrace_scope=0`" : "");
 }
 
 static bool is_refused(pid_t pid)

@@ -185,21 +185,13 @@ void script_lay_out(struct script *script)
                          ledger_may_lag(&thread->ledger, &thread->reading, &script->window);
     }
     /* Only as many as there are CPUs can be on one. */
-    script->window.lag_ns = lagging_count > cpus ? script->window.tick_ns * cpus / lagging_count
-                                                 : script->window.tick_ns;
+    script->window.lag_ns =
+        (uint64_t)((double)script->window.tick_ns * cpus / MAX(lagging_count, cpus));
     script->window.is_crowded = script->threads->len > cpus + 1;
     for (guint i = 0; i < script->threads->len; i++) {
         struct polled_thread *thread = script->threads->pdata[i];
         (thread->has_ended ? add_end : add_reading)(script, thread);
     }
-}
-
-/* They are read when they are next needed. */
-static void forget_mappings(struct process *process)
-{
-    address_space_clear(&process->space);
-    process->reports_missing = true;
-    process->mappings_read_ns = 0;
 }
 
 static void tell_sample(const struct script *script, const struct line *line, struct thread *thread)
@@ -208,7 +200,7 @@ static void tell_sample(const struct script *script, const struct line *line, st
     const struct mailbox_sample *sample = preload_peek(script->preload, line->slot);
     if (sample && thread) {
         if (sample->unload_count > process->unload_count)
-            forget_mappings(thread->process);
+            tasks_forget_mappings(thread->process);
         process->unload_count = MAX(sample->unload_count, process->unload_count);
         struct taken_sample taken = preload_sample(script->preload, sample);
         samples_add(script->roster->story->ingest, thread, line->move.cpu, &taken);
@@ -230,10 +222,10 @@ static void tell_line(const struct script *script, const struct line *line)
                         *thread->name ? thread->name : NULL, move->time_ns);
         /* A child may have run a new program already. */
         if (files->tid == files->pid)
-            forget_mappings(character_thread(move->character, story)->process);
+            tasks_forget_mappings(character_thread(move->character, story)->process);
     } else if (move->kind == EVENT_EXEC) {
         tasks_exec(story->ingest, move->time_ns, move->cpu, files->pid, thread->name);
-        forget_mappings(tasks_find_process(story->ingest, files->pid));
+        tasks_forget_mappings(tasks_find_process(story->ingest, files->pid));
         character_forget(move->character);
         thread->process->unload_count = 0;
     } else {

@@ -1,6 +1,7 @@
 #include "collect/user/story.h"
 
 #include "base/units.h"
+#include "collect/process_status.h"
 
 /* Waking an idle CPU takes less, so a thread that left its CPU this recently may be the waker. */
 #define HANDOVER_NS (100 * NS_PER_US)
@@ -102,7 +103,7 @@ void story_introduce(struct story *story, struct character *character, uint32_t 
                          .name = name
                                      ?: maker ? maker->name
                                               : facts.name,
-                         .allowed_cpus = thread_allowed_cpus(files->tid)
+                         .allowed_cpus = process_allowed_cpus((pid_t)files->tid)
                                              ?: maker ? maker->allowed_cpus
                                                       : 0,
                          .maker = maker,
@@ -112,7 +113,7 @@ void story_introduce(struct story *story, struct character *character, uint32_t 
 void story_check_affinity(const struct story *story, const struct character *character)
 {
     struct thread *thread = character_thread(character, story);
-    uint32_t count = thread_allowed_cpus(character->files.tid);
+    uint32_t count = process_allowed_cpus((pid_t)character->files.tid);
     if (thread && count && count != thread->allowed_cpus)
         tasks_set_allowed_cpus(story->ingest, thread, count);
 }

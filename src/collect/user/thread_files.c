@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sched.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -12,7 +11,6 @@
 enum {
     TEXT_LIMIT = 8192, /* the status has masks of up to 8,192 CPUs */
     PATH_LIMIT = 64,
-    CPU_SET_LIMIT = 8192, /* the kernel's */
 };
 
 /* As proc(5) numbers them. */
@@ -147,11 +145,4 @@ struct own_id thread_read_own_id(struct thread_files *files)
     if (count < 2 || stat(path, &status) != 0)
         return (struct own_id){0};
     return (struct own_id){(uint32_t)status.st_ino, innermost};
-}
-
-uint32_t thread_allowed_cpus(uint32_t tid)
-{
-    cpu_set_t cpus[CPU_SET_LIMIT / CPU_SETSIZE] = {0};
-    sched_getaffinity((pid_t)tid, sizeof cpus, cpus);
-    return (uint32_t)CPU_COUNT_S(sizeof cpus, cpus);
 }

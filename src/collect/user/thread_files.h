@@ -57,5 +57,3 @@ bool thread_read_block_count(struct thread_files *files, uint64_t *count);
 bool thread_read_place(struct thread_files *files, struct thread_place *place);
 /* All zeros in the recorder's own PID namespace. */
 struct own_id thread_read_own_id(struct thread_files *files);
-/* 0 when unknown. */
-uint32_t thread_allowed_cpus(uint32_t tid);
