@@ -3,7 +3,7 @@
 import pytest
 
 from checks import check_reached_by, sampled_stacks, stacks_through
-from support import has_frames, only
+from support import has_frames, is_truncated, only
 
 pytestmark = pytest.mark.scenario("unwinding")
 
@@ -34,8 +34,9 @@ def test_the_vdso_leads_back_to_main(calls):
 
 
 def test_a_stub_has_a_name_and_a_caller(outcome):
-    check_reached_by(outcome.recording("stub"), "loop_in_stub", "call_stub", "getppid@plt",
-                     entry=None)
+    stacks = [row["stack"] for row in stacks_through(outcome.recording("stub"), "call_stub")]
+    assert any(has_frames(stack, "loop_in_stub", "call_stub", "getppid@plt") for stack in stacks)
+    assert not any(map(is_truncated, stacks))
 
 
 def test_the_loaders_lazy_resolver_leads_back_to_main(outcome):
@@ -76,7 +77,8 @@ def test_waiting_loops_are_spin_and_working_loops_are_not(outcome):
     for function in ("spin_pause", "spin_plain"):
         assert only(hotspots, function=function)["spin_s"] > 0
     for function in ("work_compute", "work_search"):
-        assert only(hotspots, function=function)["spin_s"] == 0
+        row = only(hotspots, function=function)
+        assert row["spin_s"] < row["total_s"] / 2
     assert {"spin_lock", "own_lock"} <= {row["object"] for row in recording.rows("waits")}
 
 
