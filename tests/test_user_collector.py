@@ -169,10 +169,20 @@ def test_the_programs_status_is_passed_on_however_short_it_is(way):
     assert (summary["exit_status"], summary["threads"]) == (3, 1)
 
 
-def test_polling_says_how_much_it_missed(polled, build):
-    script = 'for round in $(seq 300); do "$0" 0.0005; done'
-    recording = polled.record("sh", "-c", script, build("spinner.c"))
-    assert "of the CPU time is missing" in recording.text()
+@pytest.mark.parametrize("limit", [[], ["--duration", "1s"]], ids=["whole", "stopped"])
+def test_polling_says_how_much_it_missed(polled, limit):
+    script = f"for round in $(seq {30000 if limit else 1500}); do /bin/true; done"
+    recording = polled.record("sh", "-c", script, options=limit, stdout=subprocess.DEVNULL,
+                              stderr=subprocess.DEVNULL)
+    assert any("of the CPU time is missing" in note for note in recording.summary["notes"])
+
+
+@pytest.mark.parametrize("mode", ["leaves", "replaces", "hides", "orphans"])
+def test_a_process_that_changes_its_shape_keeps_its_time(way, build, mode):
+    recording = way.record(build("shifter.c"), mode)
+    assert (recording.summary["processes"] > 1) == (mode == "orphans")
+    assert recording.summary["cpu_s"] > 0.7 * recording.truth["cpu_s"]
+    assert share_of(sampled_stacks(recording), lambda stack: "spin" in stack) > 0.7
 
 
 def test_lost_switches_are_counted_and_threads_found_again(with_perf, build):

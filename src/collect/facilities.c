@@ -17,10 +17,10 @@
 #include "collect/kernel/loader.h"
 #include "collect/machine.h"
 #include "collect/perf_rings.h"
+#include "collect/user/collector.h"
 
 #define USE_SUDO "sudo weft record -- COMMAND"
 #define ALLOW_PERF "sudo sysctl kernel.perf_event_paranoid=2"
-#define ALLOW_PTRACE "sudo sysctl kernel.yama.ptrace_scope=0"
 
 enum {
     /* Above this, Debian's and Ubuntu's kernels refuse perf events to all but root. */
@@ -30,8 +30,6 @@ enum {
     FURTHER_RING_SIZE = 256 << 10,
     /* A large server has this many. */
     THREADS_TO_ATTACH = 1000,
-    /* The user collector takes switches and two timers, where the kernel collector takes one. */
-    USER_EVENTS_PER_THREAD = 3,
     /* Enough instructions for any counter to move. */
     COUNTED_WRITES = 1000,
 };

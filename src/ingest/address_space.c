@@ -101,12 +101,12 @@ bool address_space_map(struct address_space *space, const struct mapping_report 
     return displaced;
 }
 
-void address_space_read(struct address_space *space, uint32_t pid)
+bool address_space_read(struct address_space *space, uint32_t pid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%u/maps", pid);
     g_autofree char *text = NULL;
     if (!g_file_get_contents(path, &text, NULL, NULL) || !*text)
-        return;
+        return false;
     address_space_clear(space);
     g_auto(GStrv) lines = g_strsplit(text, "\n", 0);
     for (char **line = lines; *line; line++) {
@@ -124,6 +124,7 @@ void address_space_read(struct address_space *space, uint32_t pid)
         report.path = *line + path_start;
         address_space_map(space, &report, 0);
     }
+    return true;
 }
 
 struct mapping *address_space_find(const struct address_space *space, uint64_t runtime_address)

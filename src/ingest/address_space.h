@@ -25,8 +25,8 @@ void address_space_inherit(struct address_space *space, const struct address_spa
 bool address_space_map(struct address_space *space, const struct mapping_report *report,
                        uint64_t layout);
 /* Replaces the mappings with those that /proc shows now, if any. That may be later than the event,
- * so it is only for when the kernel's reports were missed. */
-void address_space_read(struct address_space *space, uint32_t pid);
+ * so it is only for when the kernel's reports were missed. False if it shows none. */
+bool address_space_read(struct address_space *space, uint32_t pid);
 
 struct mapping *address_space_find(const struct address_space *space, uint64_t runtime_address);
 /* The last mapping of a file that starts at or before `runtime_address`, or NULL. A file that

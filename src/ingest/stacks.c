@@ -37,7 +37,7 @@ static struct mapping *find_mapping(struct ingest *ingest, struct process *proce
     if (!mapping && process->reports_missing &&
         ingest->now_ns > process->mappings_read_ns + REREAD_INTERVAL_NS) {
         process->mappings_read_ns = ingest->now_ns;
-        address_space_read(&process->space, tasks_proc_id(process));
+        tasks_read_mappings(process);
         mapping = address_space_find(&process->space, address);
     }
     if (mapping)

@@ -44,9 +44,11 @@ struct process *tasks_find_process(const struct ingest *ingest, uint32_t pid)
     return g_hash_table_lookup(ingest->processes_by_pid, GUINT_TO_POINTER(pid));
 }
 
-uint32_t tasks_proc_id(const struct process *process)
+void tasks_read_mappings(struct process *process)
 {
-    return ((const struct thread *)process->threads.head->data)->tid;
+    const GList *link = process->threads.head;
+    while (link && !address_space_read(&process->space, ((const struct thread *)link->data)->tid))
+        link = link->next;
 }
 
 uint32_t tasks_thread_known_to(struct ingest *ingest, const struct thread *asker, uint32_t tid)

@@ -101,9 +101,8 @@ static inline enum thread_state tasks_known_state(const struct ingest *ingest,
 
 /* The recording's id for the live thread that `asker` knows as `tid`, or 0. */
 uint32_t tasks_thread_known_to(struct ingest *ingest, const struct thread *asker, uint32_t tid);
-/* The id under which /proc shows its memory, which is not its pid once its first thread has ended.
- */
-uint32_t tasks_proc_id(const struct process *process);
+/* From /proc, through any of its threads that has not ended. */
+void tasks_read_mappings(struct process *process);
 /* Fills `pids` with those of up to `limit` live processes, and returns how many. */
 size_t tasks_list_pids(const struct ingest *ingest, pid_t *pids, size_t limit);
 struct process *tasks_find_process(const struct ingest *ingest, uint32_t pid);

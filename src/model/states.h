@@ -18,7 +18,7 @@ struct wait_cause {
     uint32_t waker;
     uint32_t waker_stack;
     uint32_t owner;
-    uint32_t further_waits;
+    int32_t further_waits;
     uint32_t flags;  /* enum event_flag, of the block and the wake */
     bool open_ended; /* it began before the recording or outlasted it */
 };

@@ -22,7 +22,7 @@ struct ended_wait {
     uint32_t index;
     uint32_t waker;
     uint32_t owner;
-    uint32_t further_waits;
+    int32_t further_waits;
     bool open_ended;
     uint64_t wait_ns;
     uint64_t end_ns;
@@ -111,12 +111,17 @@ static inline void vote_for_waker(struct wait *wait, uint32_t waker, uint64_t wa
     }
 }
 
+static inline uint64_t waits_in(int32_t further_waits)
+{
+    return (uint64_t)MAX((int64_t)further_waits + 1, 0);
+}
+
 static void add_ended_waits(struct tally *tally)
 {
     for (uint32_t i = 0; i < tally->ended_count; i++) {
         const struct ended_wait *ended = &tally->ended[i];
         struct wait *wait = profile_wait(tally->profile, ended->index);
-        wait->count += 1 + (uint64_t)ended->further_waits;
+        wait->count += waits_in(ended->further_waits);
         wait->open_count += ended->open_ended;
         wait->wait_ns += ended->wait_ns;
         wait->longest_ns = MAX(wait->longest_ns, ended->wait_ns);
@@ -179,7 +184,7 @@ static void add_interval(void *context, const struct interval *interval)
     if (interval->state == THREAD_RUNNING)
         thread->effort.cpu_ns += interval->end_ns - interval->begin_ns;
     else if (interval->state == THREAD_BLOCKED)
-        thread->effort.wait_count += 1 + (uint64_t)interval->cause->further_waits;
+        thread->effort.wait_count += waits_in(interval->cause->further_waits);
     if (begin_ns >= end_ns && !is_in_window(tally, interval->begin_ns))
         return;
     uint32_t index = find_usage(tally, interval->thread, interval->cpu);
@@ -192,7 +197,7 @@ static void add_interval(void *context, const struct interval *interval)
         step.detail = interval->cpu;
     } else if (interval->state == THREAD_BLOCKED) {
         const struct wait_cause *cause = interval->cause;
-        usage->wait_count += 1 + (uint64_t)cause->further_waits;
+        usage->wait_count += waits_in(cause->further_waits);
         step.detail = add_wait(tally, index, cause, begin_ns, end_ns);
         step.other = cause->waker;
         thread->ending_wait = step.detail + 1;
@@ -246,7 +251,7 @@ static void add_sample(struct tally *tally, const struct event_record *event)
     if (more.in_kernel && more.kernel_stack < STACK_FIRST_ID)
         more.kernel_stack = code->unknown_kernel_stack;
     if (!more.in_kernel && more.stack <= STACK_WHOLE)
-        more.stack = code->unknown_stack;
+        more.stack = more.flags & EVENT_PRESUMED ? code->not_sampled_stack : code->unknown_stack;
     profile_usage(tally->profile, more.usage)->sample_count++;
     profile_usage(tally->profile, more.usage)->sampled_ns += event->amount;
 

@@ -216,7 +216,7 @@ enum event_flag {
     EVENT_POLLING = 1 << 8,         /* sample: in a loop that only waits for memory to change */
     EVENT_LOCKING = 1 << 9,         /* sample: that loop takes a lock */
     /* Wake: not seen, so it serves the analysis but is never shown. Run: it is not known what had
-     * the CPU. */
+     * the CPU. Sample: it stands for time in which none could be taken. */
     EVENT_PRESUMED = 1 << 10,
 };
 
@@ -234,12 +234,13 @@ struct event_record {
     uint32_t cpu;
     uint32_t thread;
     uint32_t other;
-    uint32_t stack;         /* in user space */
-    uint32_t kernel_stack;  /* sample and block; that of a block ends in scheduler and BPF frames */
-    uint32_t call;          /* block; 0 outside a system call, as in a page fault */
-    uint32_t flags;         /* enum event_flag */
-    uint32_t owner;         /* block: the thread that has the lock or is being joined, if known */
-    uint32_t further_waits; /* block: that it stands for too, with MEASURE_POLLED_STATES */
+    uint32_t stack;        /* in user space */
+    uint32_t kernel_stack; /* sample and block; that of a block ends in scheduler and BPF frames */
+    uint32_t call;         /* block; 0 outside a system call, as in a page fault */
+    uint32_t flags;        /* enum event_flag */
+    uint32_t owner;        /* block: the thread that has the lock or is being joined, if known */
+    /* A polled block: the waits that it stands for, less one. So -1 is a piece of another. */
+    int32_t further_waits;
 };
 
 /* A named function is identified by its module, name and definition, and has a row for each stretch

@@ -105,7 +105,7 @@ static const struct column_schema event_columns[] = {
     COLUMN_OF(event_record, cpu_adjust_ns, SIGNED, LEAVING),
     COLUMN_OF(event_record, owner, NUMBER, KIND(BLOCK)),
     COLUMN_OF(event_record, address, NUMBER, KIND(SAMPLE)),
-    COLUMN_OF(event_record, further_waits, NUMBER, KIND(BLOCK)),
+    COLUMN_OF(event_record, further_waits, SIGNED, KIND(BLOCK)),
 };
 
 static const struct column_schema function_columns[] = {

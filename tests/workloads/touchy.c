@@ -1,6 +1,7 @@
 /* touchy MODE: does, while it burns CPU time, what a sampler that uses signals could spoil. Prints
  * how many of its attempts went wrong. */
 #include <poll.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
@@ -118,6 +119,62 @@ FRAME static void coroutine(void)
     count(swapcontext(&caller, &context) == 0);
 }
 
+/* Harmless, as long as no signal comes. */
+FRAME static void stale_stack(void)
+{
+    void *gone = mmap(NULL, BLOCK_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    count(sigaltstack(&(stack_t){.ss_sp = gone, .ss_size = BLOCK_SIZE}, NULL) == 0);
+    burn(DURATION_S);
+    count(sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL) == 0);
+    spin(DURATION_S);
+}
+
+static jmp_buf way_out;
+
+static void fill_stack_and_leave(int number)
+{
+    volatile char block[BLOCK_SIZE];
+    for (size_t i = sizeof block; i-- > 0;)
+        block[i] = (char)number;
+    longjmp(way_out, 1);
+}
+
+/* The handler needs much stack, and leaves all signals blocked. */
+FRAME static void handler(void)
+{
+    struct sigaction action = {.sa_handler = fill_stack_and_leave, .sa_flags = SA_ONSTACK};
+    sigfillset(&action.sa_mask);
+    sigaction(SIGUSR1, &action, NULL);
+    if (!setjmp(way_out))
+        raise(SIGUSR1);
+    sigset_t none;
+    sigemptyset(&none);
+    spin(DURATION_S);
+    count(ppoll(NULL, 0, &(struct timespec){0, 1000}, &none) == 0);
+}
+
+/* The child shares its memory, but not its signals. */
+FRAME static void borrower(void)
+{
+    // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+    if (vfork() == 0) {
+        signal(SIGURG, SIG_IGN);
+        _exit(0);
+    }
+    // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+    urgent();
+}
+
+/* It is small enough for the usual limit on locked memory. */
+FRAME static void locker(void)
+{
+    const long most_bytes = 8 << 20;
+    mlockall(MCL_FUTURE);
+    char text[PAGE] = "";
+    require(fgets(text, sizeof text, fopen("/proc/self/statm", "r")) != NULL, "statm");
+    count(strtol(text, NULL, 10) * getpagesize() < most_bytes);
+}
+
 static void *pass_by(void *unused)
 {
     return unused;
@@ -138,8 +195,16 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"calls", calls},   {"masks", masks},         {"resets", resets},
-                 {"urgent", urgent}, {"coroutine", coroutine}, {"churn", churn}};
+    } modes[] = {{"calls", calls},
+                 {"masks", masks},
+                 {"resets", resets},
+                 {"urgent", urgent},
+                 {"coroutine", coroutine},
+                 {"churn", churn},
+                 {"stale_stack", stale_stack},
+                 {"handler", handler},
+                 {"borrower", borrower},
+                 {"locker", locker}};
     require(argc == 2, "usage");
     for (size_t i = 0; i < sizeof modes / sizeof *modes; i++) {
         if (strcmp(argv[1], modes[i].name) == 0)

@@ -39,7 +39,7 @@ static char *explain_refusal(const struct user_collector *collector)
     return g_strdup_printf(
         "waits have no stacks or objects, since Yama refuses a look into the process "
         "(kernel.yama.ptrace_scope is %ld); use sudo%s",
-        scope, scope < 3 ? ", or `sudo sysctl kernel.yama.ptrace_scope=0`" : "");
+        scope, scope < 3 ? ", or `" ALLOW_PTRACE "`" : "");
 }
 
 static bool is_refused(pid_t pid)

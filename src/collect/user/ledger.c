@@ -11,6 +11,20 @@ static uint64_t owed(uint64_t total_ns, uint64_t given_ns, uint64_t limit_ns)
     return MIN(total_ns - MIN(given_ns, total_ns), limit_ns);
 }
 
+bool ledger_has_jumped(const struct ledger *ledger, const struct reading *reading,
+                       uint64_t passed_ns)
+{
+    return reading->clocks.run_ns - ledger->last.clocks.run_ns > passed_ns;
+}
+
+void ledger_rebase(struct ledger *ledger, const struct reading *reading)
+{
+    ledger->last.clocks = reading->clocks;
+    ledger->last.block_count = ledger->block_count = reading->block_count;
+    ledger->run_ns = reading->clocks.run_ns;
+    ledger->ready_ns = reading->clocks.ready_ns;
+}
+
 bool ledger_is_settled(const struct ledger *ledger)
 {
     return ledger->state == THREAD_BLOCKED && !ledger->last.is_runnable &&

@@ -16,8 +16,9 @@ struct reading {
 struct ledger {
     struct reading last;
     enum thread_state state; /* at the end of the last window */
-    uint64_t run_ns;         /* these two are what the windows so far add up to */
+    uint64_t run_ns;         /* these three are what the windows so far add up to */
     uint64_t ready_ns;
+    uint64_t block_count;
     uint64_t last_run_ns; /* these two are of the last window */
     uint64_t last_wait_ns;
     uint64_t ran_ns; /* the end of the last in which its clocks moved */
@@ -45,6 +46,13 @@ struct phase {
 enum {
     PHASE_LIMIT = 5
 };
+
+/* Whether its clock has done what it cannot in `passed_ns`. A thread that runs a new program takes
+ * the first thread's id, and brings its own clocks. */
+bool ledger_has_jumped(const struct ledger *ledger, const struct reading *reading,
+                       uint64_t passed_ns);
+/* Counts from these totals on. */
+void ledger_rebase(struct ledger *ledger, const struct reading *reading);
 
 /* Whether it is blocked, and all its time has been given out. */
 bool ledger_is_settled(const struct ledger *ledger);

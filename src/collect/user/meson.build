@@ -26,6 +26,7 @@ user_collector = static_library(
     'kernel_time.c',
     'ledger.c',
     'moves.c',
+    'omissions.c',
     'open_files.c',
     'perf_follower.c',
     'preload.c',

@@ -9,6 +9,7 @@
 struct runner {
     struct character character;
     struct kernel_time kernel_time;
+    bool is_introduced;
     uint32_t exec_count;
     uint32_t last_kind;        /* of the moves that were read */
     uint64_t open_block;       /* the number, plus one, of a block that no run has followed yet */

@@ -90,11 +90,13 @@ static void read_unix_table(struct open_files *files, uint32_t tid)
 static const struct socket_facts *find_socket(struct open_files *files, uint32_t tid,
                                               uint64_t inode)
 {
+    /* Sockets that come and go so fast are nearly always a server's connections. */
+    static const struct socket_facts unlisted = {.is_accepted = true};
     if (!files->sockets)
         files->sockets = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
     const struct known_socket *socket = g_hash_table_lookup(files->sockets, &inode);
     if (socket || monotonic_ns() < files->read_ns + REREAD_INTERVAL_NS)
-        return socket ? &socket->facts : NULL;
+        return socket ? &socket->facts : &unlisted;
     g_hash_table_remove_all(files->sockets);
     read_internet_table(files, tid, "net/tcp", AF_INET, SOCK_STREAM);
     read_internet_table(files, tid, "net/tcp6", AF_INET6, SOCK_STREAM);
@@ -102,8 +104,7 @@ static const struct socket_facts *find_socket(struct open_files *files, uint32_t
     read_internet_table(files, tid, "net/udp6", AF_INET6, SOCK_DGRAM);
     read_unix_table(files, tid);
     files->read_ns = monotonic_ns();
-    socket = g_hash_table_lookup(files->sockets, &inode)
-                 ?: add_socket(files, inode, (struct socket_facts){0}, "");
+    socket = g_hash_table_lookup(files->sockets, &inode) ?: add_socket(files, inode, unlisted, "");
     return &socket->facts;
 }
 
@@ -134,8 +135,6 @@ bool open_files_describe(struct open_files *files, uint32_t tid, uint32_t descri
     g_autofree char *name = NULL;
     if (S_ISSOCK(file->mode)) {
         const struct socket_facts *socket = find_socket(files, tid, file->number);
-        if (!socket)
-            return false;
         name = socket_name(socket);
         file->serves_requests = socket_serves_requests(socket);
     }

@@ -7,6 +7,7 @@
 #include "collect/process_status.h"
 #include "collect/side_band.h"
 #include "collect/timers.h"
+#include "collect/user/collector.h"
 #include "collect/user/follower.h"
 #include "collect/user/registers.h"
 #include "collect/user/switches.h"
@@ -23,7 +24,6 @@ enum {
     LEAST_RING_SIZE = 64 << 10,
     LARGEST_STACK_SIZE = 32 << 10,
     LEAST_SAMPLES_IN_RING = 8,
-    EVENTS_PER_THREAD = 3,
     /* A fast timer is set anew at each switch, and this many blocks then cost what a sample does.
      */
     BLOCKS_PER_SAMPLE = 10,
@@ -125,7 +125,7 @@ static bool follow(struct follower *base, pid_t pid, bool is_new, GError **error
     g_autoptr(GArray) tids = process_threads(pid);
     size_t cpu_count = follower->switch_rings.rings->len;
     size_t watched_count = follower->switch_events->len / cpu_count + tids->len;
-    if (!perf_events_have_room(watched_count, cpu_count, EVENTS_PER_THREAD, error))
+    if (!perf_events_have_room(watched_count, cpu_count, USER_EVENTS_PER_THREAD, error))
         return false;
     struct perf_event_attr attributes = side_band_event();
     attributes.task = true;

@@ -156,6 +156,11 @@ const struct mailbox_sample *preload_peek(const struct preload *preload, uint32_
     return mailbox_samples(preload->mailbox, preload->slot_count) + slot;
 }
 
+bool preload_is_claimed(const struct preload *preload, uint32_t slot)
+{
+    return __atomic_load_n(&preload->mailbox->slot_states[slot], __ATOMIC_RELAXED) == SLOT_CLAIMED;
+}
+
 void preload_release(const struct preload *preload, uint32_t slot)
 {
     __atomic_store_n(&preload->mailbox->slot_states[slot], SLOT_FREE, __ATOMIC_RELEASE);

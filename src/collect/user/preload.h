@@ -22,6 +22,8 @@ void preload_pause(const struct preload *preload, bool is_paused);
 
 /* The sample in a slot, or NULL. It stays there until it is released. */
 const struct mailbox_sample *preload_peek(const struct preload *preload, uint32_t slot);
+/* Whether a sample is being written there. */
+bool preload_is_claimed(const struct preload *preload, uint32_t slot);
 void preload_release(const struct preload *preload, uint32_t slot);
 /* It points into the slot. */
 struct taken_sample preload_sample(const struct preload *preload,

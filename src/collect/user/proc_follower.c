@@ -1,19 +1,15 @@
 /* Follows a program where perf events are refused, by polling /proc. */
-#include <sys/resource.h>
-
 #include "base/units.h"
 #include "collect/process_status.h"
 #include "collect/user/follower.h"
 #include "collect/user/hunt.h"
+#include "collect/user/omissions.h"
 #include "collect/user/script.h"
 
 #define SHORTEST_WINDOW_NS (10 * NS_PER_MS)
 #define LONGEST_WINDOW_NS (40 * NS_PER_MS)
 /* A thread that has done nothing for this long is polled only in its turn. */
 #define REST_AFTER_NS (100 * NS_PER_MS)
-/* Less CPU time than this, and than this share of it, may go unseen without a word. */
-#define NOTABLE_UNSEEN_NS (50 * NS_PER_MS)
-#define NOTABLE_UNSEEN_SHARE 0.1
 
 enum {
     /* Each takes a microsecond or two. */
@@ -30,19 +26,17 @@ struct proc_follower {
     struct roster roster;
     struct script script;
     struct hunt hunt;
-    bool has_launched;
-    bool has_seen_end; /* of a thread, in this round */
+    uint64_t earlier_ns; /* the CPU time of the processes that were attached to, until then */
+    bool has_seen_end;   /* of a thread, in this round */
 };
 
 static struct polled_thread *adopt(struct proc_follower *follower, uint32_t pid, uint32_t tid)
 {
     struct polled_thread *thread = roster_add(&follower->roster, pid, tid, 0);
-    struct ledger *ledger = &thread->ledger;
-    thread_read_clocks(&thread->character.files, &ledger->last.clocks);
-    thread_read_block_count(&thread->character.files, &ledger->last.block_count);
-    ledger->run_ns = ledger->last.clocks.run_ns;
-    ledger->ready_ns = ledger->last.clocks.ready_ns;
-    thread->told_block_count = ledger->last.block_count;
+    struct reading reading = {0};
+    thread_read_clocks(&thread->character.files, &reading.clocks);
+    thread_read_block_count(&thread->character.files, &reading.block_count);
+    ledger_rebase(&thread->ledger, &reading);
     return thread;
 }
 
@@ -51,7 +45,6 @@ static bool follow(struct follower *base, pid_t pid, bool is_new, GError **error
     struct proc_follower *follower = (struct proc_follower *)base;
     if (!is_new)
         return true;
-    follower->has_launched = true;
     adopt(follower, (uint32_t)pid, (uint32_t)pid);
     follower->script.window.end_ns = monotonic_ns();
     return true;
@@ -73,6 +66,7 @@ static void take_census(struct follower *base, pid_t pid)
 {
     struct proc_follower *follower = (struct proc_follower *)base;
     g_autoptr(GArray) tids = process_threads(pid);
+    follower->earlier_ns += omissions_family_cpu_ns(pid);
     g_autoptr(GPtrArray) found = g_ptr_array_new();
     /* A wait may name any thread as the owner of its lock, so all begin first. */
     for (guint i = 0; i < tids->len; i++) {
@@ -94,26 +88,13 @@ static void release(struct follower *base, pid_t pid)
     roster_shun(&((struct proc_follower *)base)->roster, (uint32_t)pid);
 }
 
-static void gather_samples(struct proc_follower *follower)
+/* While a process starts its program, or may not be looked into, only a new name shows an exec. */
+static bool has_new_program(const struct polled_process *process, const struct thread_facts *facts,
+                            bool is_renamed)
 {
-    struct roster *roster = &follower->roster;
-    for (uint32_t slot = 0; follower->preload.mailbox && slot < follower->preload.slot_count;
-         slot++) {
-        const struct mailbox_sample *sample = preload_peek(&follower->preload, slot);
-        if (!sample)
-            continue;
-        uint32_t pid = sample->pid;
-        uint32_t tid = sample->tid;
-        struct polled_thread *thread = roster_find(roster, tid);
-        if (!thread && roster_find(roster, pid))
-            thread = roster_add(roster, pid, tid, pid);
-        if (thread) {
-            roster_set_resting(roster, thread, false);
-            script_add_sample(&follower->script, thread, slot);
-        } else {
-            preload_release(&follower->preload, slot);
-        }
-    }
+    if (process->image && facts->image)
+        return process->image != facts->image;
+    return is_renamed && *process->name && facts->thread_count == 1;
 }
 
 static void note_facts(struct proc_follower *follower, struct polled_thread *thread,
@@ -125,7 +106,7 @@ static void note_facts(struct proc_follower *follower, struct polled_thread *thr
     bool is_renamed = strcmp(thread->name, facts->name) != 0;
     thread->cpu = facts->cpu;
     memcpy(thread->name, facts->name, sizeof thread->name);
-    if (is_first && known && process->image && facts->image != process->image)
+    if (is_first && known && has_new_program(process, facts, is_renamed))
         script_add_exec(&follower->script, thread);
     else if (known && is_renamed)
         tasks_rename(follower->story->ingest, known->tid, facts->name);
@@ -142,11 +123,12 @@ static void note_facts(struct proc_follower *follower, struct polled_thread *thr
 
 static void end_thread(struct proc_follower *follower, struct polled_thread *thread)
 {
-    bool is_program = !thread->maker_tid;
-    if (thread->is_introduced || thread->first_slot || is_program) {
+    if (thread->is_introduced || thread->first_slot || !thread->maker_tid) {
         thread->has_ended = true;
         script_add_thread(&follower->script, thread);
         follower->has_seen_end = true;
+        /* Others may outlive it that no poll has found yet. */
+        roster_find_threads(&follower->roster, thread);
     } else {
         roster_remove(&follower->roster, thread);
     }
@@ -167,6 +149,7 @@ static void poll_thread(struct proc_follower *follower, struct polled_thread *th
     bool has_stirred = !is_there || last->is_runnable ||
                        memcmp(&reading->clocks, &last->clocks, sizeof last->clocks) != 0;
     if (!has_stirred) {
+        thread->polled_ns = now_ns;
         if (!ledger_is_settled(&thread->ledger) || thread->first_slot)
             script_add_thread(&follower->script, thread);
         else if (files->tid != files->pid && now_ns - thread->stirred_ns > REST_AFTER_NS)
@@ -183,6 +166,11 @@ static void poll_thread(struct proc_follower *follower, struct polled_thread *th
     reading->is_runnable = facts.state == 'R';
     if (reading->clocks.run_count != last->clocks.run_count || !reading->is_runnable)
         thread_read_block_count(files, &reading->block_count);
+    if (thread->polled_ns &&
+        ledger_has_jumped(&thread->ledger, reading,
+                          monotonic_ns() - thread->polled_ns + 2 * follower->script.window.tick_ns))
+        ledger_rebase(&thread->ledger, reading);
+    thread->polled_ns = now_ns;
     note_facts(follower, thread, &facts);
     hunt_renew_sighting(&follower->hunt, thread,
                         thread->stirred_ns == follower->script.window.begin_ns);
@@ -240,8 +228,9 @@ static uint64_t advance(struct follower *base, uint64_t watermark_ns)
 
     uint64_t cost_ns = own_cpu_time_ns();
     roster_begin_round(&follower->roster);
-    gather_samples(follower);
+    script_gather_samples(&follower->script, false);
     poll_threads(follower);
+    script_gather_samples(&follower->script, true);
     script_lay_out(&follower->script);
     hunt_run(&follower->hunt, follower->script.threads);
     cost_ns = own_cpu_time_ns() - cost_ns;
@@ -261,49 +250,13 @@ static void sample(struct follower *base, bool is_wanted)
     follower->script.is_paused = !is_wanted;
 }
 
-static void note_unsampled(const struct proc_follower *follower)
-{
-    GPtrArray *names = follower->roster.unsampled;
-    g_autofree char *note = NULL;
-    if (follower->preload_failure) {
-        note = g_strdup_printf(
-            "Hotspots need more privilege here. The sampler cannot be preloaded: %s.",
-            follower->preload_failure->message);
-    } else if (!follower->preload.mailbox) {
-        note = g_strdup("Hotspots need more privilege here, since the sampler cannot be preloaded "
-                        "into a running process.");
-    } else if (names->len) {
-        note = g_strdup_printf(
-            "Hotspots of %s%s need more privilege: the sampler cannot be preloaded into a program "
-            "that is static, setuid or uses SIGURG itself.",
-            (const char *)names->pdata[0], names->len > 1 ? " and others" : "");
-    }
-    if (note)
-        ingest_add_note(follower->story->ingest, note);
-}
-
-static void note_unseen(const struct proc_follower *follower)
-{
-    struct rusage usage = {0};
-    getrusage(RUSAGE_CHILDREN, &usage);
-    uint64_t used_ns = (uint64_t)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * NS_PER_S +
-                       (uint64_t)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * NS_PER_US;
-    uint64_t unseen_ns = used_ns - MIN(follower->script.run_ns, used_ns);
-    double share = (double)unseen_ns / (double)MAX(used_ns, 1);
-    if (!follower->has_launched || unseen_ns < NOTABLE_UNSEEN_NS || share < NOTABLE_UNSEEN_SHARE)
-        return;
-    g_autofree char *note = g_strdup_printf("%.0f%% of the CPU time is missing: it was in threads "
-                                            "or processes that ended between two polls.",
-                                            100 * share);
-    ingest_add_note(follower->story->ingest, note);
-}
-
 static void stop(struct follower *base)
 {
     struct proc_follower *follower = (struct proc_follower *)base;
+    omissions_note_unseen(&follower->roster, follower->earlier_ns, follower->script.run_ns);
     roster_clear(&follower->roster);
-    note_unsampled(follower);
-    note_unseen(follower);
+    omissions_note_unsampled(&follower->roster, follower->preload.mailbox,
+                             follower->preload_failure);
     if (follower->preload.mailbox)
         samples_note_loss(follower->story->ingest, follower->preload.mailbox->dropped_count);
     preload_deinit(&follower->preload);

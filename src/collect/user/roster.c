@@ -3,11 +3,7 @@
 #include <fcntl.h>
 
 #include "base/cleanup.h"
-#include "base/units.h"
 #include "collect/process_status.h"
-
-/* A process that runs this long has a sample, unless it has no sampler. */
-#define SURELY_SAMPLED_NS (100 * NS_PER_MS)
 
 void roster_init(struct roster *roster, struct story *story)
 {
@@ -79,7 +75,7 @@ void roster_remove(struct roster *roster, struct polled_thread *thread)
     g_free(thread);
     if (--process->thread_count > 0)
         return;
-    if (!process->has_samples && process->run_ns >= SURELY_SAMPLED_NS &&
+    if ((process->has_samples ? process->has_lapsed : process->run_ns >= SURELY_SAMPLED_NS) &&
         !g_ptr_array_find_with_equal_func(roster->unsampled, process->name, g_str_equal, NULL))
         g_ptr_array_add(roster->unsampled, g_strdup(process->name));
     g_hash_table_remove(roster->processes, GUINT_TO_POINTER(process->pid));
@@ -107,14 +103,17 @@ void roster_begin_round(struct roster *roster)
     roster->last_pid = last_pid;
 }
 
-static void find_threads(struct roster *roster, struct polled_process *process, uint32_t maker_tid)
+void roster_find_threads(struct roster *roster, const struct polled_thread *maker)
 {
+    struct polled_process *process = maker->process;
+    if (process->listed_round == roster->round)
+        return;
     process->listed_round = roster->round;
     g_autoptr(GArray) tids = process_threads((pid_t)process->pid);
     for (guint i = 0; i < tids->len; i++) {
         uint32_t tid = g_array_index(tids, uint32_t, i);
         if (!roster_find(roster, tid))
-            roster_add(roster, process->pid, tid, maker_tid);
+            roster_add(roster, process->pid, tid, maker->character.files.tid);
     }
 }
 
@@ -150,10 +149,8 @@ void roster_shun_children(struct roster *roster, uint32_t tid)
 void roster_find_offspring(struct roster *roster, const struct polled_thread *thread,
                            uint32_t thread_count, bool was_away)
 {
-    struct polled_process *process = thread->process;
-    uint32_t tid = thread->character.files.tid;
-    if (thread_count != process->thread_count && process->listed_round != roster->round)
-        find_threads(roster, process, tid);
+    if (thread_count != thread->process->thread_count)
+        roster_find_threads(roster, thread);
     if (was_away || roster->birth_round + 1 >= roster->round)
-        find_children(roster, tid, false);
+        find_children(roster, thread->character.files.tid, false);
 }

@@ -1,5 +1,12 @@
 #include "collect/user/script.h"
 
+enum {
+    /* A slot that is being written for seconds on end was left by a thread that was killed. */
+    ABANDONED_ROUNDS = 500
+};
+
+#define NO_SLOT UINT32_MAX
+
 struct line {
     struct move move; /* may also be a start, an exec or a sample */
     uint32_t slot;
@@ -12,14 +19,14 @@ void script_init(struct script *script, struct roster *roster, const struct prel
                               {.tick_ns = scheduler_tick_ns()},
                               g_ptr_array_new(),
                               g_array_new(false, false, sizeof(struct line)),
-                              g_new0(uint32_t, preload->slot_count)};
+                              g_new0(struct slot_note, preload->slot_count)};
 }
 
 void script_deinit(struct script *script)
 {
     g_ptr_array_unref(script->threads);
     g_array_unref(script->lines);
-    g_free(script->next_slots);
+    g_free(script->slots);
 }
 
 /* A thread's own lines stay in the order in which they are added. */
@@ -32,17 +39,50 @@ static struct line *add_line(struct script *script, struct polled_thread *thread
     return &g_array_index(script->lines, struct line, script->lines->len - 1);
 }
 
-void script_add_sample(struct script *script, struct polled_thread *thread, uint32_t slot)
+/* Only the program has the mailbox, so a sample's process is its own, even if it has no parent. */
+static struct polled_thread *find_sampled_thread(struct roster *roster, uint32_t pid, uint32_t tid)
 {
-    script->next_slots[slot] = thread->first_slot;
+    struct polled_thread *thread = roster_find(roster, tid);
+    if (thread || (int32_t)pid <= 0 || (int32_t)tid <= 0)
+        return thread;
+    if (tid != pid && !g_hash_table_contains(roster->processes, GUINT_TO_POINTER(pid)))
+        roster_add(roster, pid, pid, pid);
+    return roster_add(roster, pid, tid, pid);
+}
+
+static void gather_sample(struct script *script, uint32_t slot, bool for_ended)
+{
+    struct roster *roster = script->roster;
+    struct slot_note *note = &script->slots[slot];
+    const struct mailbox_sample *sample = preload_peek(script->preload, slot);
+    note->claimed_rounds = preload_is_claimed(script->preload, slot) ? note->claimed_rounds + 1 : 0;
+    if (note->claimed_rounds > ABANDONED_ROUNDS)
+        preload_release(script->preload, slot);
+    if (!sample || note->taken_round == roster->round)
+        return;
+    struct polled_thread *thread = for_ended
+                                       ? roster_find(roster, sample->tid)
+                                       : find_sampled_thread(roster, sample->pid, sample->tid);
+    if (!thread && !for_ended)
+        preload_release(script->preload, slot);
+    if (!thread || thread->has_ended != for_ended)
+        return;
+    roster_set_resting(roster, thread, false);
+    *note = (struct slot_note){thread->first_slot, roster->round};
     thread->first_slot = slot + 1;
     thread->process->has_samples = true;
+}
+
+void script_gather_samples(struct script *script, bool for_ended)
+{
+    for (uint32_t slot = 0; script->preload->mailbox && slot < script->preload->slot_count; slot++)
+        gather_sample(script, slot, for_ended);
 }
 
 void script_add_exec(struct script *script, struct polled_thread *thread)
 {
     /* Its samples may be of either program. */
-    for (; thread->first_slot; thread->first_slot = script->next_slots[thread->first_slot - 1])
+    for (; thread->first_slot; thread->first_slot = script->slots[thread->first_slot - 1].next)
         preload_release(script->preload, thread->first_slot - 1);
     add_line(script, thread, EVENT_EXEC, script->window.begin_ns);
 }
@@ -51,13 +91,23 @@ static void add_samples(struct script *script, struct polled_thread *thread, uin
                         uint64_t end_ns)
 {
     uint64_t count = 0;
-    for (uint32_t slot = thread->first_slot; slot; slot = script->next_slots[slot - 1])
+    for (uint32_t slot = thread->first_slot; slot; slot = script->slots[slot - 1].next)
         count++;
     for (uint64_t i = 0; i < count; i++) {
         uint64_t time_ns = begin_ns + (end_ns - begin_ns) * (2 * i + 1) / (2 * count);
         add_line(script, thread, EVENT_SAMPLE, time_ns)->slot = thread->first_slot - 1;
-        thread->first_slot = script->next_slots[thread->first_slot - 1];
+        thread->first_slot = script->slots[thread->first_slot - 1].next;
     }
+}
+
+static uint64_t sampled_ns(const struct script *script, const struct polled_thread *thread)
+{
+    uint64_t sum_ns = 0;
+    for (uint32_t slot = thread->first_slot; slot; slot = script->slots[slot - 1].next) {
+        const struct mailbox_sample *sample = preload_peek(script->preload, slot - 1);
+        sum_ns += sample ? preload_sample(script->preload, sample).weight_ns : 0;
+    }
+    return sum_ns;
 }
 
 static void add_run(struct script *script, struct polled_thread *thread, bool is_running,
@@ -66,19 +116,34 @@ static void add_run(struct script *script, struct polled_thread *thread, bool is
     /* It arrives after those that leave at that moment. */
     if (!is_running)
         add_line(script, thread, EVENT_RUN, begin_ns + 1);
+    uint64_t run_ns = script->is_paused ? 0 : end_ns - begin_ns;
+    thread->process->run_ns += run_ns;
+    thread->unsampled_ns += run_ns;
+    /* Where the sampler has stopped for a while, its samples must not stand for that time too. */
+    if (thread->process->has_samples &&
+        thread->unsampled_ns >= SURELY_SAMPLED_NS + sampled_ns(script, thread)) {
+        struct line *line = add_line(script, thread, EVENT_SAMPLE, begin_ns);
+        line->slot = NO_SLOT;
+        line->move.length_ns = thread->unsampled_ns;
+        thread->unsampled_ns = 0;
+        thread->process->has_lapsed = true;
+    }
+    if (thread->first_slot)
+        thread->unsampled_ns = 0;
     add_samples(script, thread, begin_ns, end_ns);
-    thread->process->run_ns += script->is_paused ? 0 : end_ns - begin_ns;
     script->run_ns += end_ns - begin_ns;
 }
 
 static void add_block(struct script *script, struct polled_thread *thread, uint64_t time_ns,
                       struct sighting *sighting)
 {
-    uint64_t block_count = MAX(thread->ledger.last.block_count, thread->told_block_count + 1);
+    struct ledger *ledger = &thread->ledger;
+    uint64_t untold_count =
+        ledger->last.block_count - MIN(ledger->block_count, ledger->last.block_count);
     struct line *line = add_line(script, thread, EVENT_BLOCK, time_ns);
     line->move.sighting = sighting;
-    line->move.further_waits = (uint32_t)(block_count - thread->told_block_count - 1);
-    thread->told_block_count = block_count;
+    line->move.further_waits = (int32_t)MIN(untold_count, INT32_MAX) - 1;
+    ledger->block_count = ledger->last.block_count;
 }
 
 /* A thread that is still runnable began as late as its clocks allow. In a crowd that would leave
@@ -89,6 +154,8 @@ static uint64_t birth_ns(const struct script *script, const struct polled_thread
     const struct thread_clocks *clocks = &thread->reading.clocks;
     uint64_t age_ns = clocks->run_ns + clocks->ready_ns + window->lag_ns / 2;
     bool is_young = thread->maker_tid && thread->reading.is_runnable && !window->is_crowded;
+    /* A process must not be without threads in between. */
+    is_young &= thread->process->thinned_round != script->roster->round;
     return is_young ? MAX(window->end_ns - age_ns, window->begin_ns) : window->begin_ns;
 }
 
@@ -132,16 +199,6 @@ static void add_reading(struct script *script, struct polled_thread *thread)
     add_phases(script, thread, life.begin_ns == script->window.begin_ns ? &script->window : &life);
 }
 
-static uint64_t sampled_ns(const struct script *script, const struct polled_thread *thread)
-{
-    uint64_t sum_ns = 0;
-    for (uint32_t slot = thread->first_slot; slot; slot = script->next_slots[slot - 1]) {
-        const struct mailbox_sample *sample = preload_peek(script->preload, slot - 1);
-        sum_ns += sample ? preload_sample(script->preload, sample).weight_ns : 0;
-    }
-    return sum_ns;
-}
-
 /* Its clocks went with it. Its samples tell how long it still ran, or else its last window does. */
 static void add_end(struct script *script, struct polled_thread *thread)
 {
@@ -167,12 +224,14 @@ static void add_end(struct script *script, struct polled_thread *thread)
         add_line(script, thread, EVENT_PREEMPT, window->begin_ns);
     uint64_t begin_ns = window->begin_ns + offset_ns;
     add_run(script, thread, is_running && !offset_ns, begin_ns, begin_ns + run_ns);
-    add_line(script, thread, EVENT_EXIT, begin_ns + run_ns);
+    add_line(script, thread, EVENT_EXIT, begin_ns + MAX(run_ns, 1));
 }
 
 void script_add_thread(struct script *script, struct polled_thread *thread)
 {
     g_ptr_array_add(script->threads, thread);
+    if (thread->has_ended)
+        thread->process->thinned_round = script->roster->round;
 }
 
 void script_lay_out(struct script *script)
@@ -197,6 +256,15 @@ void script_lay_out(struct script *script)
 static void tell_sample(const struct script *script, const struct line *line, struct thread *thread)
 {
     struct polled_process *process = ((struct polled_thread *)line->move.character)->process;
+    if (line->slot == NO_SLOT) {
+        struct event_record rest = {.kind = EVENT_SAMPLE,
+                                    .cpu = line->move.cpu,
+                                    .amount = line->move.length_ns,
+                                    .flags = EVENT_PRESUMED};
+        if (thread)
+            tasks_add_event(script->roster->story->ingest, &rest, thread, NULL, 0);
+        return;
+    }
     const struct mailbox_sample *sample = preload_peek(script->preload, line->slot);
     if (sample && thread) {
         if (sample->unload_count > process->unload_count)

@@ -5,13 +5,19 @@
 #include "collect/user/preload.h"
 #include "collect/user/roster.h"
 
+struct slot_note {
+    uint32_t next; /* the thread's next sample, plus one */
+    uint32_t taken_round;
+    uint32_t claimed_rounds; /* in a row */
+};
+
 struct script {
     struct roster *roster;
     const struct preload *preload;
     struct window window;
     GPtrArray *threads; /* that have stirred */
     GArray *lines;
-    uint32_t *next_slots; /* by slot: the thread's next sample, plus one */
+    struct slot_note *slots;
     bool is_paused;
     uint64_t run_ns; /* of all threads, in all windows */
 };
@@ -19,8 +25,9 @@ struct script {
 void script_init(struct script *script, struct roster *roster, const struct preload *preload);
 void script_deinit(struct script *script);
 
-/* Has the sample in that slot told with the thread's next run. */
-void script_add_sample(struct script *script, struct polled_thread *thread, uint32_t slot);
+/* Has the samples in the mailbox told with their threads' runs, and adds threads that only they
+ * show. Call it before the polls, and again `for_ended` threads after them. */
+void script_gather_samples(struct script *script, bool for_ended);
 /* Its process runs a new program. */
 void script_add_exec(struct script *script, struct polled_thread *thread);
 /* Takes its `reading`, or that it `has_ended`. At most once in a window. */

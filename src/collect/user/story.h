@@ -30,7 +30,7 @@ struct move {
     /* Of a block: */
     struct sighting *sighting; /* NULL if it was not sighted */
     uint64_t length_ns;        /* 0 if that is not known */
-    uint32_t further_waits;    /* that it stands for too */
+    int32_t further_waits;     /* that it stands for too */
 };
 
 struct departure {

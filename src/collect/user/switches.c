@@ -27,6 +27,7 @@ struct switches {
     uint64_t gap_ns; /* from when records are lost, or 0 */
     bool is_gap_told;
     uint32_t gap_rounds;
+    uint64_t swept_ns;
 };
 
 static bool is_released(const struct switches *switches, uint32_t pid)
@@ -134,6 +135,7 @@ static void tell(struct switches *switches, struct move *move)
     tell_gap(switches, move->time_ns);
     if (move->kind == EVENT_START) {
         story_introduce(story, move->character, move->cpu, NULL, move->time_ns);
+        runner->is_introduced = true;
         return;
     }
     ingest_advance(story->ingest, move->time_ns);
@@ -235,6 +237,20 @@ static void end_gap(struct switches *switches, uint64_t time_ns)
         switches_take_census(switches, GPOINTER_TO_INT(link->data));
 }
 
+/* A thread that runs a new program takes the first thread's id, and its old one has no exit. */
+static void end_lingerers(struct switches *switches)
+{
+    uint64_t now_ns = monotonic_ns();
+    read_until(switches, now_ns);
+    switches->swept_ns = now_ns;
+    g_autoptr(GList) runners = g_hash_table_get_values(switches->moves.runners);
+    for (const GList *link = runners; link; link = link->next) {
+        struct runner *runner = link->data;
+        if (runner->is_introduced && !character_thread(&runner->character, switches->story))
+            moves_add(&switches->moves, runner, EVENT_EXIT, 0, now_ns);
+    }
+}
+
 void switches_settle(struct switches *switches, uint64_t watermark_ns)
 {
     struct story *story = switches->story;
@@ -243,6 +259,8 @@ void switches_settle(struct switches *switches, uint64_t watermark_ns)
     /* The count of the lost comes with the next record, so a gap is kept open for another round. */
     if (switches->is_gap_told && (switches->lost_count || switches->gap_rounds++ > 0))
         end_gap(switches, watermark_ns);
+    if (watermark_ns > switches->swept_ns + NS_PER_S)
+        end_lingerers(switches);
     ingest_advance(story->ingest, watermark_ns);
     for (const GList *link = story->running.head; link; link = link->next)
         kernel_time_catch_up(&((struct runner *)link->data)->kernel_time, link->data, story);

@@ -16,7 +16,9 @@ enum {
 /* As proc(5) numbers them. */
 enum stat_field {
     STAT_STATE = 3,
+    STAT_USER_TICKS = 14,
     STAT_KERNEL_TICKS = 15,
+    STAT_CHILDRENS_KERNEL_TICKS = 17,
     STAT_THREAD_COUNT = 20,
     STAT_MEMORY_SIZE = 23,
     STAT_CODE_START = 26,
@@ -79,8 +81,13 @@ bool thread_read_clocks(struct thread_files *files, struct thread_clocks *clocks
 bool thread_read_facts(struct thread_files *files, struct thread_facts *facts)
 {
     char *text = read_text(files, THREAD_FILE_STAT);
-    const char *name = text ? strchr(text, '(') : NULL;
-    char *rest = text ? strrchr(text, ')') : NULL;
+    return text && thread_parse_facts(text, facts);
+}
+
+bool thread_parse_facts(char *text, struct thread_facts *facts)
+{
+    const char *name = strchr(text, '(');
+    char *rest = strrchr(text, ')');
     if (!name || !rest || strlen(rest) < strlen(") R"))
         return false;
     *rest = '\0';
@@ -92,10 +99,15 @@ bool thread_read_facts(struct thread_files *files, struct thread_facts *facts)
     for (int field = STAT_STATE + 1; field <= STAT_CPU; field++)
         fields[field] = strtoull(rest, &rest, 10);
     facts->cpu = (uint32_t)fields[STAT_CPU];
-    facts->kernel_ns = fields[STAT_KERNEL_TICKS] * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+    uint64_t tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
+    facts->kernel_ns = fields[STAT_KERNEL_TICKS] * tick_ns;
+    for (int field = STAT_USER_TICKS; field <= STAT_CHILDRENS_KERNEL_TICKS; field++)
+        facts->family_ns += fields[field] * tick_ns;
     facts->thread_count = (uint32_t)fields[STAT_THREAD_COUNT];
     facts->memory_size = fields[STAT_MEMORY_SIZE];
-    facts->image = fields[STAT_CODE_START] ^ fields[STAT_STACK_START];
+    facts->image = fields[STAT_STACK_START] && fields[STAT_CODE_START]
+                       ? fields[STAT_CODE_START] ^ fields[STAT_STACK_START]
+                       : 0;
     return facts->state != 'Z' && facts->state != 'X';
 }
 

@@ -35,7 +35,8 @@ struct thread_facts {
     uint64_t kernel_ns;    /* in steps of 10 ms */
     uint32_t thread_count; /* these three are its process's */
     uint64_t memory_size;
-    uint64_t image; /* differs after an exec */
+    uint64_t image;     /* differs after an exec; 0 when unknown */
+    uint64_t family_ns; /* all CPU time, with that of the children that were waited for */
 };
 
 /* Where a thread is blocked. */
@@ -52,6 +53,8 @@ void thread_files_deinit(struct thread_files *files);
 bool thread_read_clocks(struct thread_files *files, struct thread_clocks *clocks);
 /* Also fails for one that has ended and is not yet waited for. */
 bool thread_read_facts(struct thread_files *files, struct thread_facts *facts);
+/* The same for the text of a thread's or a process's `stat`, which it overwrites. */
+bool thread_parse_facts(char *text, struct thread_facts *facts);
 bool thread_read_block_count(struct thread_files *files, uint64_t *count);
 /* Sets errno: EAGAIN if it is not blocked, and EPERM or EACCES if it may not be looked into. */
 bool thread_read_place(struct thread_files *files, struct thread_place *place);

@@ -6,7 +6,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/auxv.h>
-#include <sys/resource.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "collect/user/sampler/machine.h"
@@ -34,12 +34,13 @@ static __typeof__(pthread_create) *next_pthread_create;
 static __typeof__(pthread_sigmask) *next_pthread_sigmask;
 static __typeof__(sigprocmask) *next_sigprocmask;
 static __typeof__(sigaction) *next_sigaction;
+static __typeof__(sigaltstack) *next_sigaltstack;
 static __typeof__(signal) *next_signal;
-static __typeof__(signal) *next___sysv_signal;
+static __typeof__(mlockall) *next_mlockall;
 static __typeof__(dlclose) *next_dlclose;
 
 static pthread_key_t ticker_key;
-static struct sigaction own_action; /* what the program believes that the signal does */
+static long own_pid; /* a child of vfork shares all of this, but has no timers */
 
 static void *find_next(void **known, const char *name)
 {
@@ -48,82 +49,146 @@ static void *find_next(void **known, const char *name)
     return *known;
 }
 
-static void give_signal_back(void)
-{
-    if (!mailbox)
-        return;
-    tickers_stop();
-    NEXT(sigaction)(TICK_SIGNAL, &own_action, NULL);
-}
-
-static bool is_ignoring(sighandler_t handler)
-{
-    return handler == SIG_DFL || handler == SIG_IGN;
-}
-
-EXPORTED int sigaction(int number, const struct sigaction *action, struct sigaction *old)
-{
-    if (number == TICK_SIGNAL && action && !is_ignoring(action->sa_handler))
-        give_signal_back();
-    if (number != TICK_SIGNAL || !mailbox)
-        return NEXT(sigaction)(number, action, old);
-    sighandler_t handler = action ? action->sa_handler : own_action.sa_handler;
-    if (old)
-        *old = own_action;
-    own_action.sa_handler = handler;
-    return 0;
-}
-
-static sighandler_t set_handler(__typeof__(signal) *next, int number, sighandler_t handler)
-{
-    if (number == TICK_SIGNAL && !is_ignoring(handler))
-        give_signal_back();
-    if (number != TICK_SIGNAL || !mailbox)
-        return next(number, handler);
-    return __atomic_exchange_n(&own_action.sa_handler, handler, __ATOMIC_RELAXED);
-}
-
-EXPORTED sighandler_t signal(int number, sighandler_t handler)
-{
-    return set_handler(NEXT(signal), number, handler);
-}
-
-/* This is `signal` in a program that is compiled as strict C. */
-EXPORTED sighandler_t __sysv_signal(int number, sighandler_t handler)
-{
-    return set_handler(NEXT(__sysv_signal), number, handler);
-}
-
 static unsigned long bit_of(int number)
 {
     return 1UL << (number - 1);
 }
 
-/* A signal that stayed pending would end a later ppoll or sigwait. No program names SIGSTKFLT, so a
- * set with that in it means all signals. */
-static const sigset_t *spare_signal(int how, const sigset_t *signals, sigset_t *copy)
+/* No program names SIGSTKFLT, so a set with that in it means all signals. */
+static bool means_all(const sigset_t *signals)
 {
-    if (!mailbox || !signals || how == SIG_UNBLOCK || !(signals->__val[0] & bit_of(TICK_SIGNAL)))
-        return signals;
-    if (!(signals->__val[0] & bit_of(SIGSTKFLT))) {
+    return signals->__val[0] & bit_of(SIGSTKFLT);
+}
+
+static bool is_own_process(void)
+{
+    return SYSTEM_CALL(getpid, 0, 0, 0, 0) == own_pid;
+}
+
+static void give_signal_back(void)
+{
+    if (!mailbox)
+        return;
+    if (is_own_process())
+        tickers_stop();
+    static const struct sigaction default_action;
+    NEXT(sigaction)(TICK_SIGNAL, &default_action, NULL);
+    sigset_t blocked;
+    NEXT(pthread_sigmask)(SIG_BLOCK, NULL, &blocked);
+    blocked.__val[0] |= bit_of(TICK_SIGNAL);
+    if (means_all(&blocked))
+        NEXT(pthread_sigmask)(SIG_BLOCK, &blocked, NULL);
+}
+
+/* Whether the program only asks for the default, which it believes that it has. */
+static bool keeps_signal(int number, sighandler_t handler)
+{
+    if (number == TICK_SIGNAL && handler != SIG_DFL)
         give_signal_back();
-        return signals;
+    return number == TICK_SIGNAL && mailbox;
+}
+
+/* A signal that stayed pending would end a later ppoll or sigwait, so it must never be blocked. */
+static void spare_signal(sigset_t *signals)
+{
+    if (!(signals->__val[0] & bit_of(TICK_SIGNAL)))
+        return;
+    if (!means_all(signals))
+        give_signal_back();
+    if (mailbox)
+        signals->__val[0] &= ~bit_of(TICK_SIGNAL);
+}
+
+/* The program reads back what it has set. */
+static void restore_signal(sigset_t *signals)
+{
+    if (mailbox && means_all(signals))
+        signals->__val[0] |= bit_of(TICK_SIGNAL);
+}
+
+EXPORTED int sigaction(int number, const struct sigaction *action, struct sigaction *old)
+{
+    if (keeps_signal(number, action ? action->sa_handler : SIG_DFL)) {
+        if (old)
+            *old = (struct sigaction){.sa_handler = SIG_DFL};
+        return 0;
     }
-    *copy = *signals;
-    copy->__val[0] &= ~bit_of(TICK_SIGNAL);
-    return copy;
+    /* A handler's mask stays if it is left by longjmp. */
+    struct sigaction copy;
+    if (action) {
+        copy = *action;
+        spare_signal(&copy.sa_mask);
+    }
+    int result = NEXT(sigaction)(number, action ? &copy : NULL, old);
+    if (result == 0 && old)
+        restore_signal(&old->sa_mask);
+    return result;
+}
+
+EXPORTED sighandler_t signal(int number, sighandler_t handler)
+{
+    return keeps_signal(number, handler) ? SIG_DFL : NEXT(signal)(number, handler);
+}
+
+/* The older forms of that, the first of which is `signal` in strict C. */
+#define STAND_IN_FOR(name)                                                                         \
+    EXPORTED sighandler_t stand_in_for_##name(int number, sighandler_t handler) __asm__(#name);    \
+    static __typeof__(signal) *next_##name;                                                        \
+    sighandler_t stand_in_for_##name(int number, sighandler_t handler)                             \
+    {                                                                                              \
+        return keeps_signal(number, handler) ? SIG_DFL : NEXT(name)(number, handler);              \
+    }
+STAND_IN_FOR(__sysv_signal)
+STAND_IN_FOR(sysv_signal)
+STAND_IN_FOR(bsd_signal)
+STAND_IN_FOR(ssignal)
+STAND_IN_FOR(sigset)
+
+static int set_mask(__typeof__(sigprocmask) *next, int how, const sigset_t *signals, sigset_t *old)
+{
+    sigset_t copy;
+    if (signals && how != SIG_UNBLOCK) {
+        copy = *signals;
+        spare_signal(&copy);
+        signals = &copy;
+    }
+    int result = next(how, signals, old);
+    if (result == 0 && old)
+        restore_signal(old);
+    return result;
 }
 
 EXPORTED int pthread_sigmask(int how, const sigset_t *signals, sigset_t *old)
 {
-    sigset_t copy;
-    return NEXT(pthread_sigmask)(how, spare_signal(how, signals, &copy), old);
+    return set_mask(NEXT(pthread_sigmask), how, signals, old);
 }
 
 EXPORTED int sigprocmask(int how, const sigset_t *signals, sigset_t *old)
 {
-    sigset_t copy;
-    return NEXT(sigprocmask)(how, spare_signal(how, signals, &copy), old);
+    return set_mask(NEXT(sigprocmask), how, signals, old);
+}
+
+EXPORTED int sigaltstack(const stack_t *stack, stack_t *old)
+{
+    struct ticker *ticker =
+        stack && mailbox && is_own_process() ? pthread_getspecific(ticker_key) : NULL;
+    if (ticker)
+        ticker_stop(ticker);
+    int result = NEXT(sigaltstack)(stack, old);
+    if (ticker)
+        ticker_start(ticker);
+    return result;
+}
+
+/* The sampler's memory would count against the little that may be locked. */
+EXPORTED int mlockall(int flags)
+{
+    struct mailbox *box = mailbox;
+    if (box && is_own_process()) {
+        give_signal_back();
+        tickers_free_memory(box, pthread_getspecific(ticker_key));
+    }
+    return NEXT(mlockall)(flags);
 }
 
 /* Other code may come to lie at the library's addresses, so the recorder has to look again. */
@@ -195,6 +260,7 @@ static bool is_in_pid_namespace(const struct mailbox *box)
 static void begin_child(void)
 {
     struct ticker *ticker = pthread_getspecific(ticker_key);
+    own_pid = SYSTEM_CALL(getpid, 0, 0, 0, 0);
     tickers_forget_others(ticker);
     if (mailbox && !is_in_pid_namespace(mailbox))
         give_signal_back();
@@ -254,8 +320,9 @@ __attribute__((constructor)) static void start(void)
     (void)NEXT(pthread_sigmask);
     (void)NEXT(sigprocmask);
     (void)NEXT(signal);
-    (void)NEXT(__sysv_signal);
-    if (NEXT(sigaction)(TICK_SIGNAL, NULL, &own_action) != 0 || !is_ignoring(own_action.sa_handler))
+    (void)NEXT(sigaltstack);
+    struct sigaction inherited;
+    if (NEXT(sigaction)(TICK_SIGNAL, NULL, &inherited) != 0 || inherited.sa_handler != SIG_DFL)
         return;
     struct mailbox *box = find_mailbox();
     if (!box || pthread_key_create(&ticker_key, end_thread) != 0)
@@ -264,6 +331,8 @@ __attribute__((constructor)) static void start(void)
                                .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
     sigfillset(&action.sa_mask);
     NEXT(sigaction)(TICK_SIGNAL, &action, NULL);
+    own_pid = SYSTEM_CALL(getpid, 0, 0, 0, 0);
+    period_ns = box->period_ns;
     mailbox = box;
     if (__register_atfork)
         __register_atfork(NULL, NULL, begin_child, NULL);

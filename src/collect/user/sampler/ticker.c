@@ -6,16 +6,20 @@
 #include "collect/user/sampler/machine.h"
 
 enum {
-    TICKER_LIMIT = 1 << 14,
+    TICKER_LIMIT = 4096,
     SMALLEST_PAGE_SIZE = 4096,
-    /* The program's own handlers may end up on it too. Only the pages that are used cost memory. */
-    SIGNAL_STACK_SIZE = 256 << 10,
+    /* Only the pages that are used cost memory. */
+    LEAST_SIGNAL_STACK_SIZE = 64 << 10,
+    LARGEST_SIGNAL_STACK_SIZE = 8 << 20,
+    GUARD_SIZE = 64 << 10, /* the largest page */
     NS_PER_S = 1000000000,
 };
 
 struct mailbox *mailbox;
+uint64_t period_ns;
 uint32_t unload_count;
 
+static uint32_t handler_count; /* that are using the mailbox */
 static struct ticker tickers[TICKER_LIMIT];
 
 static bool claim(uint32_t *state, uint32_t claimed)
@@ -35,24 +39,55 @@ struct ticker *ticker_take(void)
     return NULL;
 }
 
-/* A coroutine's stack may have no room for a signal's frame. */
-static void set_signal_stack(struct ticker *ticker)
+static void unmap_signal_stack(struct ticker *ticker)
+{
+    if (ticker->signal_stack.ss_sp)
+        SYSTEM_CALL(munmap, (char *)ticker->signal_stack.ss_sp - GUARD_SIZE,
+                    ticker->signal_stack.ss_size + GUARD_SIZE, 0, 0);
+    ticker->signal_stack = (stack_t){0};
+}
+
+/* A coroutine's stack may have no room for a signal's frame. The program's own handlers may end up
+ * here too, so it is as large as the thread's stack, and has a guard. */
+static void map_signal_stack(struct ticker *ticker)
+{
+    size_t size = ticker->stack_size < LEAST_SIGNAL_STACK_SIZE     ? LEAST_SIGNAL_STACK_SIZE
+                  : ticker->stack_size < LARGEST_SIGNAL_STACK_SIZE ? ticker->stack_size
+                                                                   : LARGEST_SIGNAL_STACK_SIZE;
+    if (ticker->signal_stack.ss_size >= size)
+        return;
+    unmap_signal_stack(ticker);
+    long address = SYSTEM_CALL(mmap, NULL, size + GUARD_SIZE, PROT_READ | PROT_WRITE,
+                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK);
+    if (address < 0)
+        return;
+    SYSTEM_CALL(mprotect, address, GUARD_SIZE, PROT_NONE, 0);
+    ticker->signal_stack = (stack_t){.ss_sp = (char *)address + GUARD_SIZE, .ss_size = size};
+}
+
+/* One of the program's own may be too small, or freed, so a thread that has one is left alone. */
+static bool set_signal_stack(struct ticker *ticker)
 {
     stack_t stack = {0};
     SYSTEM_CALL(sigaltstack, NULL, &stack, 0, 0);
     if (!(stack.ss_flags & SS_DISABLE))
-        return;
-    if (!ticker->signal_stack) {
-        long address = SYSTEM_CALL(mmap, NULL, SIGNAL_STACK_SIZE, PROT_READ | PROT_WRITE,
-                                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK);
-        ticker->signal_stack = address > 0 ? (void *)address : NULL;
-    }
-    stack = (stack_t){.ss_sp = ticker->signal_stack, .ss_size = SIGNAL_STACK_SIZE};
-    if (ticker->signal_stack)
-        SYSTEM_CALL(sigaltstack, &stack, NULL, 0, 0);
+        return stack.ss_sp == ticker->signal_stack.ss_sp;
+    map_signal_stack(ticker);
+    return ticker->signal_stack.ss_sp &&
+           SYSTEM_CALL(sigaltstack, &ticker->signal_stack, NULL, 0, 0) == 0;
 }
 
-static void stop_timer(struct ticker *ticker)
+/* One that cannot be taken away, since the thread is on it, is given up. */
+static void unset_signal_stack(struct ticker *ticker)
+{
+    stack_t stack = {0};
+    SYSTEM_CALL(sigaltstack, NULL, &stack, 0, 0);
+    if (stack.ss_sp && stack.ss_sp == ticker->signal_stack.ss_sp &&
+        SYSTEM_CALL(sigaltstack, &(stack_t){.ss_flags = SS_DISABLE}, NULL, 0, 0) != 0)
+        ticker->signal_stack = (stack_t){0};
+}
+
+void ticker_stop(struct ticker *ticker)
 {
     if (!__atomic_load_n(&ticker->timer, __ATOMIC_SEQ_CST))
         return;
@@ -63,8 +98,7 @@ static void stop_timer(struct ticker *ticker)
 
 void ticker_start(struct ticker *ticker)
 {
-    const struct mailbox *box = mailbox;
-    if (!box || box->state == MAILBOX_CLOSED)
+    if (!mailbox || !set_signal_stack(ticker))
         return;
     ticker->pid = (uint32_t)SYSTEM_CALL(getpid, 0, 0, 0, 0);
     ticker->tid = (uint32_t)SYSTEM_CALL(gettid, 0, 0, 0, 0);
@@ -77,27 +111,21 @@ void ticker_start(struct ticker *ticker)
         return;
     __atomic_store_n(&ticker->timer, timer + 1, __ATOMIC_SEQ_CST);
     if (!__atomic_load_n(&mailbox, __ATOMIC_SEQ_CST)) {
-        stop_timer(ticker);
+        ticker_stop(ticker);
         return;
     }
-    set_signal_stack(ticker);
     uint64_t signals = UINT64_C(1) << (TICK_SIGNAL - 1);
     SYSTEM_CALL(rt_sigprocmask, SIG_UNBLOCK, &signals, NULL, sizeof signals);
     /* The first scheduler tick finds it due, so that a short thread has its fair chance. */
-    struct itimerspec times = {
-        {(time_t)(box->period_ns / NS_PER_S), (long)(box->period_ns % NS_PER_S)}, {0, 1000}};
+    struct itimerspec times = {{(time_t)(period_ns / NS_PER_S), (long)(period_ns % NS_PER_S)},
+                               {0, 1000}};
     SYSTEM_CALL(timer_settime, timer, 0, &times, NULL);
 }
 
 void ticker_release(struct ticker *ticker)
 {
-    stop_timer(ticker);
-    stack_t stack = {0};
-    SYSTEM_CALL(sigaltstack, NULL, &stack, 0, 0);
-    /* One that cannot be taken away, since the thread is on it, is not used again. */
-    if (stack.ss_sp && stack.ss_sp == ticker->signal_stack &&
-        SYSTEM_CALL(sigaltstack, &(stack_t){.ss_flags = SS_DISABLE}, NULL, 0, 0) != 0)
-        ticker->signal_stack = NULL;
+    ticker_stop(ticker);
+    unset_signal_stack(ticker);
     __atomic_store_n(&ticker->is_taken, false, __ATOMIC_RELEASE);
 }
 
@@ -105,11 +133,23 @@ void tickers_stop(void)
 {
     __atomic_store_n(&mailbox, NULL, __ATOMIC_SEQ_CST);
     for (struct ticker *ticker = tickers; ticker < tickers + TICKER_LIMIT; ticker++)
-        stop_timer(ticker);
+        ticker_stop(ticker);
+}
+
+void tickers_free_memory(struct mailbox *box, struct ticker *own)
+{
+    while (__atomic_load_n(&handler_count, __ATOMIC_SEQ_CST))
+        SYSTEM_CALL(sched_yield, 0, 0, 0, 0);
+    SYSTEM_CALL(shmdt, box, 0, 0, 0);
+    if (!own)
+        return;
+    unset_signal_stack(own);
+    unmap_signal_stack(own);
 }
 
 void tickers_forget_others(struct ticker *own)
 {
+    handler_count = 0;
     /* They are taken in order, so the first that was never used ends the search. */
     for (struct ticker *ticker = tickers;
          ticker < tickers + TICKER_LIMIT && (ticker->is_taken || ticker->stack_size); ticker++) {
@@ -134,16 +174,11 @@ static void copy_stack(struct mailbox_sample *sample, const struct ticker *ticke
         sample->stack[i] = words[i];
 }
 
-void ticker_handle(int number, siginfo_t *information, void *context)
+static void post_sample(struct mailbox *box, struct ticker *ticker, uint32_t period_count,
+                        const ucontext_t *context)
 {
-    (void)number;
-    struct mailbox *box = mailbox;
-    struct ticker *ticker = information->si_value.sival_ptr;
-    if (!box || information->si_code != SI_TIMER ||
-        (uintptr_t)ticker - (uintptr_t)tickers >= sizeof tickers)
-        return;
     if (box->state == MAILBOX_CLOSED)
-        stop_timer(ticker);
+        ticker_stop(ticker);
     if (box->state != MAILBOX_OPEN)
         return;
     for (uint32_t slot = 0; slot < box->slot_count; slot++) {
@@ -152,7 +187,7 @@ void ticker_handle(int number, siginfo_t *information, void *context)
         struct mailbox_sample *sample = mailbox_samples(box, box->slot_count) + slot;
         sample->pid = ticker->pid;
         sample->tid = ticker->tid;
-        sample->period_count = 1 + (uint32_t)information->si_overrun;
+        sample->period_count = period_count;
         sample->unload_count = unload_count;
         const volatile uint64_t *registers = context_registers(context);
         for (size_t i = 0; i < CONTEXT_REGISTER_COUNT; i++)
@@ -162,4 +197,18 @@ void ticker_handle(int number, siginfo_t *information, void *context)
         return;
     }
     __atomic_fetch_add(&box->dropped_count, 1, __ATOMIC_RELAXED);
+}
+
+void ticker_handle(int number, siginfo_t *information, void *context)
+{
+    (void)number;
+    struct ticker *ticker = information->si_value.sival_ptr;
+    if (information->si_code != SI_TIMER ||
+        (uintptr_t)ticker - (uintptr_t)tickers >= sizeof tickers)
+        return;
+    __atomic_fetch_add(&handler_count, 1, __ATOMIC_SEQ_CST);
+    struct mailbox *box = __atomic_load_n(&mailbox, __ATOMIC_SEQ_CST);
+    if (box)
+        post_sample(box, ticker, 1 + (uint32_t)information->si_overrun, context);
+    __atomic_fetch_sub(&handler_count, 1, __ATOMIC_RELEASE);
 }

@@ -22,7 +22,7 @@ struct ticker {
     uint32_t tid;
     uintptr_t stack_bottom; /* all between these two is mapped */
     uintptr_t stack_top;
-    void *signal_stack; /* is kept for the next thread */
+    stack_t signal_stack; /* is kept for the next thread */
 
     /* For the thread that is being made. */
     void *(*routine)(void *);
@@ -32,16 +32,20 @@ struct ticker {
 
 /* NULL while nothing is sampled. */
 extern struct mailbox *mailbox;
+extern uint64_t period_ns;
 extern uint32_t unload_count;
 
 /* NULL when there are too many. */
 struct ticker *ticker_take(void);
-/* Has the calling thread sampled. */
+/* Has the calling thread sampled, unless it has a signal stack of its own. */
 void ticker_start(struct ticker *ticker);
+void ticker_stop(struct ticker *ticker);
 /* Call it on the ticker's thread, if that was started. */
 void ticker_release(struct ticker *ticker);
 
 void tickers_stop(void);
+/* After that, unmaps what no other thread needs. `own` is the calling thread's, or NULL. */
+void tickers_free_memory(struct mailbox *box, struct ticker *own);
 /* In a new process, whose one thread had `own`. That may be NULL. */
 void tickers_forget_others(struct ticker *own);
 
