@@ -31,6 +31,7 @@ enum {
     CALL_FUTEX = 98,
     CALL_SCHED_YIELD = 124,
     CALL_CLONE = 220,
+    CALL_EXECVE = 221,
     CALL_CLONE3 = 435,
 };
 

@@ -201,6 +201,9 @@ INLINE void send_copy(struct walk_context *context, const struct task_struct *ta
 
     walker->window_address = copy->address;
     walker->stack_top = (find_stack_top(task, walker->frame.stack_pointer) + 7) & ~7ULL;
+    /* Late in exec, the old stack pointer may seem to lie far down the new stack. */
+    if (call_number(registers) == CALL_EXECVE)
+        walker->stack_top = lower(walker->stack_top, copy->address + UNKNOWN_STACK_SIZE);
     walker->hole_address = 0;
     walker->hole_size = 0;
     bpf_loop(HOLE_WAYS, find_hole, context, 0);

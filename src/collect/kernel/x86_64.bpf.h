@@ -26,6 +26,7 @@ enum {
     CALL_IOCTL = 16,
     CALL_SCHED_YIELD = 24,
     CALL_CLONE = 56,
+    CALL_EXECVE = 59,
     CALL_FCNTL = 72,
     CALL_FUTEX = 202,
     CALL_EPOLL_WAIT = 232,
