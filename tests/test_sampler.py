@@ -47,8 +47,9 @@ def test_it_samples_a_program_that_does_odd_things_with_signals(polled, build, m
 def test_a_thread_is_left_alone_while_it_has_a_signal_stack_of_its_own(polled, build):
     recording = polled.record(build("touchy.c"), "stale_stack")
     check_unharmed(recording)
-    shares = {row["function"]: row["total_share"] for row in recording.rows("hotspots")}
-    assert shares["spin"] > 0.25 and shares["[not sampled]"] > 0.25
+    hotspots = recording.rows("hotspots")
+    for function in ("spin", "[not sampled]"):
+        assert only(hotspots, function=function)["total_s"] > 0.25 * recording.summary["cpu_s"]
     assert "Hotspots of touchy need more privilege" in notes_of(recording)
 
 
