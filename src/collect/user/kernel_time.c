@@ -53,6 +53,8 @@ void kernel_time_finish(const struct kernel_time *time, const struct character *
                         const struct story *story)
 {
     struct thread *thread = character_thread(character, story);
-    add_sample(story->ingest, thread, unchecked_ns(time, thread, story->ingest),
-               time->sampled_ns + UNSAMPLED_NS);
+    uint64_t ran_ns = unchecked_ns(time, thread, story->ingest);
+    /* More is left only if the recorder fell behind, and then samples may be missing too. */
+    if (ran_ns <= 3 * CHECK_UP_NS)
+        add_sample(story->ingest, thread, ran_ns, time->sampled_ns + UNSAMPLED_NS);
 }

@@ -58,7 +58,7 @@ struct perf_follower {
     uint64_t look_count;
     uint64_t block_count;
     uint64_t last_block_ns;
-    uint64_t lost_sample_count;
+    bool has_lost_samples;
 };
 
 static uint64_t sample_weight_ns(const struct perf_follower *follower, uint64_t time_ns)
@@ -71,10 +71,7 @@ static void on_sample(void *context, struct perf_record *record)
 {
     struct perf_follower *follower = context;
     struct cursor *fields = &record->fields;
-    if (record->type == PERF_RECORD_LOST) {
-        cursor_number(fields, 8); /* the event */
-        follower->lost_sample_count += cursor_number(fields, 8);
-    }
+    follower->has_lost_samples |= record->type == PERF_RECORD_LOST;
     uint64_t kind = record->type == PERF_RECORD_SAMPLE ? cursor_number(fields, 8) : 0;
     if (kind == PERF_SAMPLE_REGS_ABI_NONE)
         return;
@@ -97,6 +94,10 @@ static void on_sample(void *context, struct perf_record *record)
 static uint64_t consume_samples(void *context, uint64_t limit_ns)
 {
     const struct sample_source *source = context;
+    /* The kernel tells of a loss only with its next record, and there may be none. */
+    const struct perf_event_mmap_page *header = source->ring->header;
+    source->follower->has_lost_samples |=
+        header->data_head - header->data_tail + source->follower->stack_size > header->data_size;
     return perf_ring_consume(source->ring, limit_ns, on_sample, source->follower);
 }
 
@@ -203,7 +204,8 @@ static void stop(struct follower *base)
     g_array_set_size(follower->timers, 0);
     g_array_set_size(follower->starters, 0);
     switches_stop(follower->switches);
-    samples_note_loss(follower->story->ingest, follower->lost_sample_count);
+    if (follower->has_lost_samples)
+        samples_note_loss(follower->story->ingest);
     if (follower->stack_size == LARGEST_STACK_SIZE)
         return;
     g_autofree char *note = g_strdup_printf(

@@ -257,8 +257,8 @@ static void stop(struct follower *base)
     roster_clear(&follower->roster);
     omissions_note_unsampled(&follower->roster, follower->preload.mailbox,
                              follower->preload_failure);
-    if (follower->preload.mailbox)
-        samples_note_loss(follower->story->ingest, follower->preload.mailbox->dropped_count);
+    if (follower->preload.mailbox && follower->preload.mailbox->dropped_count)
+        samples_note_loss(follower->story->ingest);
     preload_deinit(&follower->preload);
 }
 

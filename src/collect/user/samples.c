@@ -2,7 +2,6 @@
 
 #include <time.h>
 
-#include "base/text.h"
 #include "ingest/words.h"
 
 enum {
@@ -43,13 +42,10 @@ void samples_add(struct ingest *ingest, struct thread *thread, uint32_t cpu,
     tasks_add_event(ingest, &event, thread, NULL, 0);
 }
 
-void samples_note_loss(struct ingest *ingest, uint64_t count)
+void samples_note_loss(struct ingest *ingest)
 {
-    g_autofree char *counted = text_counted(count, "sample", NULL);
-    g_autofree char *note = g_strdup_printf(
-        "The recorder fell behind and lost %s. The others stand for their time too.", counted);
-    if (count)
-        ingest_add_note(ingest, note);
+    ingest_add_note(ingest,
+                    "The recorder fell behind and lost some samples, so hotspots are less exact.");
 }
 
 uint64_t scheduler_tick_ns(void)

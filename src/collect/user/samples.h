@@ -19,8 +19,7 @@ void samples_add(struct ingest *ingest, struct thread *thread, uint32_t cpu,
 enum stack_root samples_unwind(struct ingest *ingest, struct process *process,
                                const struct stack_copy *copy, bool is_cut, struct walk *walk);
 
-/* Does nothing for a count of 0. */
-void samples_note_loss(struct ingest *ingest, uint64_t count);
+void samples_note_loss(struct ingest *ingest);
 
 /* The time between two of the scheduler's ticks. */
 uint64_t scheduler_tick_ns(void);
