@@ -18,6 +18,8 @@ struct collector_options {
 /* A collector's own struct begins with this. Only creating it and `follow` may need privilege. */
 struct collector {
     const struct collector_methods *methods;
+    /* The scheduler then moves the program off the recorder's CPU, which costs it more. */
+    bool needs_priority;
     int fd;               /* readable when it is time to drain */
     uint64_t due_ns;      /* the same, by the clock; 0 leaves it to the caller */
     char **environment;   /* NAME=value, to set for the program; NULL for none */

@@ -109,7 +109,8 @@ static bool find_running(struct session *session, GError **error)
         return false;
     session->program = g_strdup(session->attachment.name);
     session->pid = session->attachment.pid;
-    priority_raise();
+    if (session->collector->needs_priority)
+        priority_raise();
     return attachment_follow(&session->attachment, session->collector, error);
 }
 
@@ -120,7 +121,8 @@ static bool fork_program(struct session *session, GError **error)
         return false;
     session->program = g_path_get_basename(session->options->command[0]);
     session->pid = session->launch.pid;
-    priority_raise();
+    if (session->collector->needs_priority)
+        priority_raise();
     return session->collector->methods->follow(session->collector, session->pid, error);
 }
 

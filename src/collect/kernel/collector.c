@@ -272,6 +272,7 @@ struct collector *kernel_collector_create(const struct collector_options *option
         destroy, follow_group, take_group_census, release};
     struct kernel_collector *collector = g_new0(struct kernel_collector, 1);
     collector->base.methods = &methods;
+    collector->base.needs_priority = true;
     collector->attaches = options->attaches;
     collector->sources = g_array_new(false, false, sizeof(struct merge_source));
     collector->side_band_events = perf_events_create();

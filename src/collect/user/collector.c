@@ -166,7 +166,7 @@ struct collector *user_collector_create(const struct collector_options *options,
         follow, describe, take_census, drain, sample, stop, destroy, .release = release};
     struct user_collector *collector = g_new(struct user_collector, 1);
     *collector = (struct user_collector){
-        {&methods, epoll_create1(EPOLL_CLOEXEC)}, *options, root_would_help};
+        {&methods, .fd = epoll_create1(EPOLL_CLOEXEC)}, *options, root_would_help};
     collector->follower = perf_follower_create(&collector->story, options->rate_hz,
                                                collector->base.fd, &collector->perf_failure);
     collector->is_perf_hindered = !collector->follower && errno == ENOMEM;

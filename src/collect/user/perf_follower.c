@@ -44,10 +44,11 @@ struct perf_follower {
     GArray *switch_events;
     GArray *timers;
     /* The period of an inherited timer cannot be changed. So a second one makes up the high rate
-     * of the start, and is closed after it. */
+     * of the start, and is disabled after it. Closing it would keep the kernel from swapping the
+     * events of two threads at a switch, instead of setting their timers anew. */
     GArray *starters;
     uint32_t starter_rate_hz;
-    uint64_t starters_closed_ns;
+    uint64_t starters_ended_ns;
     uint32_t stack_size;
 
     struct side_band_listener listener;
@@ -63,7 +64,7 @@ struct perf_follower {
 
 static uint64_t sample_weight_ns(const struct perf_follower *follower, uint64_t time_ns)
 {
-    bool is_start = time_ns < follower->starters_closed_ns;
+    bool is_start = time_ns < follower->starters_ended_ns;
     return NS_PER_S / (follower->base.rate_hz + (is_start ? follower->starter_rate_hz : 0));
 }
 
@@ -117,7 +118,7 @@ static bool open_timer(const struct perf_follower *follower, uint32_t rate_hz, p
 
 static bool has_starters(const struct perf_follower *follower)
 {
-    return follower->starter_rate_hz && follower->starters_closed_ns == UINT64_MAX;
+    return follower->starter_rate_hz && follower->starters_ended_ns == UINT64_MAX;
 }
 
 static bool follow(struct follower *base, pid_t pid, bool is_new, GError **error)
@@ -184,8 +185,8 @@ static uint64_t advance(struct follower *base, uint64_t watermark_ns)
                 watermark_ns);
     switches_settle(follower->switches, watermark_ns);
     if (has_starters(follower) && has_started_up(follower, ingest)) {
-        g_array_set_size(follower->starters, 0);
-        follower->starters_closed_ns = monotonic_ns();
+        perf_events_enable(follower->starters, false);
+        follower->starters_ended_ns = monotonic_ns();
     }
     return interval_ns(follower, watermark_ns, cost_ns);
 }
@@ -194,7 +195,7 @@ static void sample(struct follower *base, bool is_wanted)
 {
     const struct perf_follower *follower = (struct perf_follower *)base;
     perf_events_enable(follower->timers, is_wanted);
-    perf_events_enable(follower->starters, is_wanted);
+    perf_events_enable(follower->starters, is_wanted && has_starters(follower));
 }
 
 static void stop(struct follower *base)
@@ -291,7 +292,7 @@ struct follower *perf_follower_create(struct story *story, uint32_t rate_hz, int
         .timers = perf_events_create(),
         .starters = perf_events_create(),
         .starter_rate_hz = rate_hz ? 0 : MIN(timers_default_rate_hz(0), highest_hz) - settled_hz,
-        .starters_closed_ns = UINT64_MAX,
+        .starters_ended_ns = UINT64_MAX,
         .sources = g_array_new(false, false, sizeof(struct merge_source)),
     };
     if (!open_rings(follower, epoll_fd, error)) {
