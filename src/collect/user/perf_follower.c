@@ -13,8 +13,11 @@
 #include "collect/user/switches.h"
 
 /* A wait that lasts this long is always sighted, unless there are too many to look at. */
-#define QUIET_INTERVAL_NS (10 * NS_PER_MS)
+#define USUAL_INTERVAL_NS (8 * NS_PER_MS)
 #define LONGEST_INTERVAL_NS (40 * NS_PER_MS)
+/* The next round comes sooner if one has told this much waiting without a cause. */
+#define NOTABLE_UNEXPLAINED_NS (20 * NS_PER_US)
+#define HURRIED_INTERVAL_NS NS_PER_MS
 /* Waking a thread takes less than this, even on a virtual machine's idle CPU. */
 #define BLUR_NS NS_PER_MS
 
@@ -29,6 +32,8 @@ enum {
     BLOCKS_PER_SAMPLE = 10,
     /* The time between two looks at the waits is at least this many times what the last took. */
     REST_FACTOR = 30,
+    /* Waits that this many looks do not catch are too short to be read. */
+    HURRIED_ROUND_LIMIT = 500,
 };
 
 struct sample_source {
@@ -56,9 +61,8 @@ struct perf_follower {
     struct switches *switches;
     struct sample_source *sample_sources;
     GArray *sources;
-    uint64_t look_count;
+    uint32_t hurried_count;
     uint64_t block_count;
-    uint64_t last_block_ns;
     bool has_lost_samples;
 };
 
@@ -153,12 +157,17 @@ static void release(struct follower *base, pid_t pid)
     switches_release(((struct perf_follower *)base)->switches, pid);
 }
 
-/* Waits are looked at as often as code is sampled, and out of step with whatever repeats. */
-static uint64_t interval_ns(const struct perf_follower *follower, uint64_t now_ns, uint64_t cost_ns)
+/* Each round takes a CPU from the program, so they come fast only while that explains waits. They
+ * stay out of step with whatever repeats. */
+static uint64_t interval_ns(struct perf_follower *follower, uint64_t cost_ns)
 {
-    uint64_t least_ns = NS_PER_S / timers_default_rate_hz(2 * follower->look_count);
-    uint64_t wanted_ns = CLAMP(now_ns - follower->last_block_ns, least_ns, QUIET_INTERVAL_NS);
-    wanted_ns = CLAMP(REST_FACTOR * cost_ns, wanted_ns, LONGEST_INTERVAL_NS);
+    bool hurries = follower->story->unexplained_ns >= NOTABLE_UNEXPLAINED_NS &&
+                   follower->hurried_count < HURRIED_ROUND_LIMIT;
+    follower->story->unexplained_ns = 0;
+    follower->hurried_count += hurries;
+    uint64_t wanted_ns =
+        CLAMP(REST_FACTOR * cost_ns, hurries ? HURRIED_INTERVAL_NS : USUAL_INTERVAL_NS,
+              LONGEST_INTERVAL_NS);
     return (uint64_t)(g_random_double_range(0.75, 1.25) * (double)wanted_ns);
 }
 
@@ -174,12 +183,7 @@ static uint64_t advance(struct follower *base, uint64_t watermark_ns)
     struct perf_follower *follower = (struct perf_follower *)base;
     struct ingest *ingest = follower->listener.ingest = follower->story->ingest;
     uint64_t begin_ns = own_cpu_time_ns();
-    uint32_t block_count = switches_read(follower->switches, watermark_ns);
-    if (block_count) {
-        follower->block_count += block_count;
-        follower->look_count++;
-        follower->last_block_ns = watermark_ns;
-    }
+    follower->block_count += switches_read(follower->switches, watermark_ns);
     uint64_t cost_ns = own_cpu_time_ns() - begin_ns;
     merge_until(&g_array_index(follower->sources, struct merge_source, 0), follower->sources->len,
                 watermark_ns);
@@ -188,7 +192,7 @@ static uint64_t advance(struct follower *base, uint64_t watermark_ns)
         perf_events_enable(follower->starters, false);
         follower->starters_ended_ns = monotonic_ns();
     }
-    return interval_ns(follower, watermark_ns, cost_ns);
+    return interval_ns(follower, cost_ns);
 }
 
 static void sample(struct follower *base, bool is_wanted)

@@ -196,6 +196,7 @@ static void describe_block(struct story *story, const struct move *move, struct 
 {
     struct character *character = move->character;
     sighting_assign(&character->wait, move->sighting ?: find_example(character, move->length_ns));
+    story->unexplained_ns += character->wait ? 0 : move->length_ns;
     character->is_wait_sighted = move->sighting != NULL;
     character->blocked_ns = story->ingest->now_ns;
     event->further_waits = move->further_waits;

@@ -42,8 +42,9 @@ struct departure {
 struct story {
     struct ingest *ingest;
     struct lookout lookout;
-    uint64_t blur_ns;                             /* how far the time of a move may be off */
-    GQueue running;                               /* the latest to arrive first */
+    uint64_t blur_ns;        /* how far the time of a move may be off */
+    uint64_t unexplained_ns; /* the lengths of the waits that were told without a cause */
+    GQueue running;          /* the latest to arrive first */
     struct departure departures[DEPARTURE_COUNT]; /* of different threads, the latest first */
 };
 
