@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from checks import sampled_stacks, share_of
+from checks import sampled_stacks, share_of, stacks_through
 from support import cue, has_frames, need, only, run, started, wait_until, weft
 
 LIBRARY = ("-shared", "-fPIC")
@@ -77,7 +77,7 @@ def test_ended_threads_leave_no_timers(polled, build):
 
 def test_it_leaves_no_frame_of_its_own(polled, build):
     recording = polled.record(build("shares.c"))
-    for row in sampled_stacks(recording):
+    for row in stacks_through(recording, "large"):
         assert "begin_thread" not in row["stack"]
     assert len({row["pool"] for row in recording.rows("threads")}) == 3
 

@@ -37,6 +37,7 @@ struct session {
     struct ingest *ingest;
     struct surroundings surroundings;
     int control;
+    bool has_order;           /* asking for one that is not there costs a socket */
     int stopper;              /* the connection of an order to stop, or -1 */
     uint64_t resume_after_ns; /* 0 once that is done, or the user has taken over */
 
@@ -218,6 +219,7 @@ static void wait_for_news(struct session *session, int collector_fd, uint64_t de
                                {session->control, POLLIN},
                                {session->attachment.fd, POLLIN}};
     ppoll(watched, G_N_ELEMENTS(watched), &timeout, NULL);
+    session->has_order = watched[2].revents;
 
     for (int number; watched[0].revents &&
                      (number = signals_next(&session->signals, session->launch.pid)) != 0;) {
@@ -284,7 +286,9 @@ static void update_group(const struct session *session)
 static void obey(struct session *session)
 {
     struct order order;
-    int connection = session->ingest->started ? control_receive(session->control, &order) : -1;
+    int connection = session->ingest->started && session->has_order
+                         ? control_receive(session->control, &order)
+                         : -1;
     if (connection < 0)
         return;
     drain(session);

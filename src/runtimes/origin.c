@@ -6,29 +6,12 @@
 /* Each table ends in NULL. An entry that ends in '*' is a prefix. */
 
 static const char *const system_modules[] = {
-    "libc.so*",
-    "libc-2.*",
-    "libpthread.so*",
-    "libpthread-2.*",
-    "libm.so*",
-    "libdl.so*",
-    "librt.so*",
-    "ld-linux*",
-    "ld-2.*",
-    "ld-musl*",
-    "libstdc++.so*",
-    "libc++.so*",
-    "libc++abi.so*",
-    "libgcc_s.so*",
-    "libstd-*",
-    "libasan.so*",
-    "libtsan.so*",
-    "libjemalloc.so*",
-    "libtcmalloc*",
-    "libmimalloc*",
-    "libtbbmalloc*",
-    "[vdso]",
-    NULL,
+    "libc.so*",     "libc-2.*",      "libpthread.so*",  "libpthread-2.*",
+    "libm.so*",     "libdl.so*",     "librt.so*",       "weft-sampler-*",
+    "ld-linux*",    "ld-2.*",        "ld-musl*",        "libstdc++.so*",
+    "libc++.so*",   "libc++abi.so*", "libgcc_s.so*",    "libstd-*",
+    "libasan.so*",  "libtsan.so*",   "libjemalloc.so*", "libtcmalloc*",
+    "libmimalloc*", "libtbbmalloc*", "[vdso]",          NULL,
 };
 
 static const char *const runtime_modules[] = {
