@@ -196,8 +196,6 @@ def test_lost_switches_are_counted_and_threads_found_again(with_perf, build):
         recorder.send_signal(signal.SIGCONT)
         weft("ctl", "-i", recording.path, "mark", "caught up")
         print(file=recorder.stdin, flush=True)
-        recorder.stdout.readline()
-        print(file=recorder.stdin, flush=True)
     check_states_add_up(recording)
     assert recording.summary["lost_events"] > 0 and recording.summary["unknown_s"] > 0
     assert only(recording.rows("hotspots"), function="hot_function")["module"] == "late.so"
