@@ -24,8 +24,9 @@ struct user_collector {
 
 static void drop_follower(struct user_collector *collector)
 {
-    if (collector->follower)
-        collector->follower->methods->destroy(g_steal_pointer(&collector->follower));
+    struct follower *follower = g_steal_pointer(&collector->follower);
+    if (follower)
+        follower->methods->destroy(follower);
 }
 
 static char *explain_refusal(const struct user_collector *collector)
