@@ -1,7 +1,21 @@
 /* The two ways in which the user collector follows threads: by perf events, or by polling /proc. */
 #pragma once
 
+#include "base/units.h"
 #include "collect/user/story.h"
+
+#define LONGEST_REST_NS (40 * NS_PER_MS)
+
+enum {
+    /* So that looking at threads takes about 3% of a CPU, however many there are. */
+    REST_FACTOR = 30
+};
+
+/* The time from one round to the next, when the last one's looks took `cost_ns`. */
+static inline uint64_t follower_rest_ns(uint64_t cost_ns, uint64_t least_ns)
+{
+    return CLAMP(REST_FACTOR * cost_ns, least_ns, LONGEST_REST_NS);
+}
 
 /* A follower's own struct begins with this. */
 struct follower {

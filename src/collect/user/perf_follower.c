@@ -14,7 +14,6 @@
 
 /* A wait that lasts this long is always sighted, unless there are too many to look at. */
 #define USUAL_INTERVAL_NS (8 * NS_PER_MS)
-#define LONGEST_INTERVAL_NS (40 * NS_PER_MS)
 /* The next round comes sooner if one has told this much waiting without a cause. */
 #define NOTABLE_UNEXPLAINED_NS (20 * NS_PER_US)
 #define HURRIED_INTERVAL_NS NS_PER_MS
@@ -30,8 +29,6 @@ enum {
     /* A fast timer is set anew at each switch, and this many blocks then cost what a sample does.
      */
     BLOCKS_PER_SAMPLE = 10,
-    /* The time between two looks at the waits is at least this many times what the last took. */
-    REST_FACTOR = 30,
     /* Waits that this many looks do not catch are too short to be read. */
     HURRIED_ROUND_LIMIT = 500,
 };
@@ -166,8 +163,7 @@ static uint64_t interval_ns(struct perf_follower *follower, uint64_t cost_ns)
     follower->story->unexplained_ns = 0;
     follower->hurried_count += hurries;
     uint64_t wanted_ns =
-        CLAMP(REST_FACTOR * cost_ns, hurries ? HURRIED_INTERVAL_NS : USUAL_INTERVAL_NS,
-              LONGEST_INTERVAL_NS);
+        follower_rest_ns(cost_ns, hurries ? HURRIED_INTERVAL_NS : USUAL_INTERVAL_NS);
     return (uint64_t)(g_random_double_range(0.75, 1.25) * (double)wanted_ns);
 }
 

@@ -7,15 +7,12 @@
 #include "collect/user/script.h"
 
 #define SHORTEST_WINDOW_NS (10 * NS_PER_MS)
-#define LONGEST_WINDOW_NS (40 * NS_PER_MS)
 /* A thread that has done nothing for this long is polled only in its turn. */
 #define REST_AFTER_NS (100 * NS_PER_MS)
 
 enum {
     /* Each takes a microsecond or two. */
     RESTING_POLLS_PER_ROUND = 32,
-    /* A window is at least this many times as long as the last poll took. */
-    REST_FACTOR = 30,
 };
 
 struct proc_follower {
@@ -237,8 +234,7 @@ static uint64_t advance(struct follower *base, uint64_t watermark_ns)
     script_tell(&follower->script);
 
     /* A window must hold a tick, and stay out of step with whatever repeats. */
-    uint64_t length_ns =
-        CLAMP(REST_FACTOR * cost_ns, MAX(SHORTEST_WINDOW_NS, window->tick_ns), LONGEST_WINDOW_NS);
+    uint64_t length_ns = follower_rest_ns(cost_ns, MAX(SHORTEST_WINDOW_NS, window->tick_ns));
     follower->story->blur_ns = length_ns;
     return (uint64_t)(g_random_double_range(1, 1.25) * (double)length_ns);
 }
