@@ -29,6 +29,7 @@ from support import (
     weft,
 )
 from terminal import SECOND_SIGNAL_WAIT_S, on_terminal
+from unprivileged import paranoid_level
 
 SUDOERS = """
 Defaults env_reset, use_pty, !fqdn, !syslog, !pam_session, !pam_acct_mgmt
@@ -82,7 +83,7 @@ def test_without_privilege_the_error_names_the_remedy(caller, home):
 
 
 def test_two_capabilities_are_enough(caller, home, build):
-    if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
+    if paranoid_level() > 2:
         pytest.skip("at this perf_event_paranoid, Debian's kernels ask for CAP_SYS_ADMIN")
     wanted = "+bpf,+perfmon"
     capable = [*as_caller(caller), f"--inh-caps={wanted}", f"--ambient-caps={wanted}"]

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from attaching import wait_for_sleepers
+from attaching import awaiting_cues, wait_for_sleepers
 from checks import check_reached_by, check_states_add_up, sampled_stacks, share_of
 from namespaces import in_namespaces
 from support import (
@@ -81,8 +81,7 @@ def test_a_deadlock_is_diagnosed_by_attaching(way, build, flags):
 
 
 def test_attaching_follows_new_threads_until_the_process_ends(way, build):
-    with started(build("on_cue.c"), stdin=subprocess.PIPE) as process:
-        assert process.stdout.readline() == "ready\n"
+    with awaiting_cues(build("on_cue.c")) as process:
         cue(process)
         with way.recording("-p", process.pid) as recording:
             cpu_s = cue(process) + cue(process)
