@@ -187,7 +187,9 @@ def test_thousands_of_paths_to_one_wait_all_stay_apart(build, record):
         if "wait_briefly" in row["stack"]
     }
     assert len(recording.truth) > 2000
-    assert not paths ^ set(recording.truth)
+    # The kernel also counts a block that is woken before the thread leaves its CPU, and a page
+    # fault may block outside the counted stretch. Colliding stacks would lose hundreds.
+    assert len(paths ^ set(recording.truth)) < len(recording.truth) / 100
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
