@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/sysmacros.h>
 
 #include "base/units.h"
 
@@ -101,30 +102,49 @@ bool address_space_map(struct address_space *space, const struct mapping_report 
     return displaced;
 }
 
-bool address_space_read(struct address_space *space, uint32_t pid)
+bool mappings_list(uint32_t pid, void (*visit)(void *context, const struct listed_mapping *mapping),
+                   void *context)
 {
     g_autofree char *path = g_strdup_printf("/proc/%u/maps", pid);
     g_autofree char *text = NULL;
     if (!g_file_get_contents(path, &text, NULL, NULL) || !*text)
         return false;
-    address_space_clear(space);
     g_auto(GStrv) lines = g_strsplit(text, "\n", 0);
     for (char **line = lines; *line; line++) {
         struct mapping_report report = {.pid = pid, .time_ns = monotonic_ns()};
         uint64_t end = 0;
         char permissions[5];
+        unsigned major = 0;
+        unsigned minor = 0;
         int path_start = 0;
         // NOLINTNEXTLINE(cert-err34-c): the kernel wrote these numbers
-        if (sscanf(*line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
-                   &report.address, &end, permissions, &report.file_offset, &report.inode,
-                   &path_start) != 5 ||
-            permissions[2] != 'x')
+        if (sscanf(*line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %" SCNu64 " %n",
+                   &report.address, &end, permissions, &report.file_offset, &major, &minor,
+                   &report.inode, &path_start) != 7)
             continue;
         report.size = end - report.address;
         report.path = *line + path_start;
-        address_space_map(space, &report, 0);
+        visit(context, &(struct listed_mapping){report, makedev(major, minor),
+                                                permissions[2] == 'x', permissions[3] == 's'});
     }
     return true;
+}
+
+static void map_if_code(void *space, const struct listed_mapping *mapping)
+{
+    if (mapping->is_code)
+        address_space_map(space, &mapping->report, 0);
+}
+
+bool address_space_read(struct address_space *space, uint32_t pid)
+{
+    struct address_space listed;
+    address_space_init(&listed, space->modules);
+    bool is_read = mappings_list(pid, map_if_code, &listed);
+    address_space_deinit(is_read ? space : &listed);
+    if (is_read)
+        *space = listed;
+    return is_read;
 }
 
 struct mapping *address_space_find(const struct address_space *space, uint64_t runtime_address)

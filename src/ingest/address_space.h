@@ -16,6 +16,18 @@ struct address_space {
     GArray *mappings; /* struct mapping, in address order and disjoint */
 };
 
+/* A line of /proc/PID/maps. */
+struct listed_mapping {
+    struct mapping_report report;
+    uint64_t device;
+    bool is_code;
+    bool is_shared;
+};
+
+/* False if the process has none, or they cannot be read. */
+bool mappings_list(uint32_t pid, void (*visit)(void *context, const struct listed_mapping *mapping),
+                   void *context);
+
 void address_space_init(struct address_space *space, struct modules *modules);
 void address_space_deinit(struct address_space *space);
 

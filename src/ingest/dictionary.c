@@ -53,6 +53,8 @@ static void segment_forget_ids(struct segment_dictionary *segment)
     pair_map_deinit(&segment->call_ids);
     pair_map_deinit(&segment->words);
     pair_map_deinit(&segment->inspections);
+    pair_map_deinit(&segment->cold_stalls);
+    pair_map_deinit(&segment->regions);
 }
 
 static void segment_deinit(struct segment_dictionary *segment)
@@ -250,6 +252,22 @@ const struct polling *dictionary_polling(struct dictionary *dictionary, uint32_t
     return &g_array_index(segment->pollings, struct polling, frame->polling - 1);
 }
 
+struct module *dictionary_innermost(const struct dictionary *dictionary, uint32_t stack,
+                                    uint64_t *address)
+{
+    const struct segment_dictionary *segment = &dictionary->current;
+    if (stack < STACK_FIRST_ID)
+        return NULL;
+    const struct location *location = location_of(segment, stack_of(segment, stack)->location);
+    *address = location->address;
+    return location->module;
+}
+
+uint32_t dictionary_caller(const struct dictionary *dictionary, uint32_t stack)
+{
+    return stack_of(&dictionary->current, stack)->caller;
+}
+
 uint64_t dictionary_address_in(const struct dictionary *dictionary, uint32_t stack,
                                const struct module *module)
 {
@@ -302,7 +320,8 @@ size_t dictionary_entry_count(const struct dictionary *dictionary)
 {
     const struct segment_dictionary *segment = &dictionary->current;
     return segment->locations->len + segment->stacks->len + segment->calls->len +
-           segment->stacks_by_key.count + segment->words.count + segment->inspections.count;
+           segment->stacks_by_key.count + segment->words.count + segment->inspections.count +
+           segment->cold_stalls.count + segment->regions.count;
 }
 
 void dictionary_start_segment(struct dictionary *dictionary)

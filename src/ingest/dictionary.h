@@ -23,6 +23,8 @@ struct segment_dictionary {
     struct pair_map stacks_by_key;
     struct pair_map words; /* these two belong to words.c */
     struct pair_map inspections;
+    struct pair_map cold_stalls; /* belongs to accesses.c */
+    struct pair_map regions;     /* belongs to regions.c */
     GArray *pollings;
     GArray *locations;
     GArray *stacks;
@@ -61,6 +63,11 @@ uint32_t dictionary_declare_module(struct dictionary *dictionary, struct module 
  * has no file. The result lives until the next call. */
 const struct polling *dictionary_polling(struct dictionary *dictionary, uint32_t stack,
                                          uint64_t *address);
+/* The module of the innermost frame and the address in it, or NULL if there is no frame. */
+struct module *dictionary_innermost(const struct dictionary *dictionary, uint32_t stack,
+                                    uint64_t *address);
+/* `stack` must have a frame. */
+uint32_t dictionary_caller(const struct dictionary *dictionary, uint32_t stack);
 /* The address of the innermost frame that is in `module`, or 0. */
 uint64_t dictionary_address_in(const struct dictionary *dictionary, uint32_t stack,
                                const struct module *module);

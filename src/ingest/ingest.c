@@ -14,13 +14,11 @@ enum {
 
 struct ingest *ingest_create(struct recording_writer *writer, const struct ingest_options *options)
 {
-    struct ingest *ingest = g_new(struct ingest, 1);
-    *ingest = (struct ingest){
-        .options = *options,
-        .batch = recording_batch_create(writer),
-        .naming = naming_create(writer, &options->naming),
-        .cpus_in_gap = g_hash_table_new(NULL, NULL),
-    };
+    struct ingest *ingest = g_new0(struct ingest, 1);
+    ingest->options = *options;
+    ingest->batch = recording_batch_create(writer);
+    ingest->naming = naming_create(writer, &options->naming);
+    ingest->cpus_in_gap = g_hash_table_new(NULL, NULL);
     if (options->segment_entry_limit == 0)
         ingest->options.segment_entry_limit = SEGMENT_ENTRY_LIMIT;
     modules_init(&ingest->modules, ingest->naming);
@@ -53,6 +51,7 @@ void ingest_start(struct ingest *ingest, uint64_t time_ns)
     ingest->started = true;
     ingest->start_ns = ingest_advance(ingest, time_ns);
     struct run_record run = ingest->options.run;
+    run.measures |= run.measures & MEASURE_SAMPLES ? MEASURE_ACCESSES : 0;
     run.start_monotonic_ns = ingest->start_ns;
     run.start_unix_ns = (uint64_t)g_get_real_time() * NS_PER_US - (monotonic_ns() - time_ns);
     recording_batch_add(ingest->batch, TABLE_RUN, &run);

@@ -4,6 +4,8 @@
 #pragma once
 
 #include "ingest/dictionary.h"
+#include "ingest/heat.h"
+#include "ingest/peeks.h"
 
 struct ingest_options {
     struct run_record run; /* but for its start times; its strings must outlive the ingest */
@@ -50,6 +52,11 @@ struct ingest {
     bool is_warming_up;    /* a pause before the start, which is not written */
     uint64_t paused_at_ns; /* on the recording's clock */
     uint64_t paused_ns;    /* in all, as far as that is written */
+
+    /* These belong to accesses.c. */
+    uint64_t access_name_count;
+    struct steady_words steady_words;
+    struct heat heat;
 };
 
 struct ingest *ingest_create(struct recording_writer *writer, const struct ingest_options *options);

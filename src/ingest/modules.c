@@ -17,8 +17,16 @@ enum {
 
 static void close_file(struct module *module)
 {
+    g_clear_pointer(&module->access_finder, access_finder_destroy);
     g_clear_pointer(&module->binary, binary_destroy);
     close_fd(&module->fd);
+}
+
+struct access_finder *module_access_finder(struct module *module)
+{
+    if (module->binary && !module->access_finder)
+        module->access_finder = access_finder_create(module->binary);
+    return module->access_finder;
 }
 
 static void module_destroy(void *pointer)

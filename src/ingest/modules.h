@@ -3,7 +3,7 @@
 #pragma once
 
 #include "ingest/naming.h"
-#include "symbols/unwind/binary.h"
+#include "symbols/accesses.h"
 
 /* What the kernel adds to the path of a file that is gone. */
 #define DELETED_SUFFIX " (deleted)"
@@ -27,8 +27,9 @@ struct module {
     char *path;
     GBytes *build_id;
     GBytes *image;
-    int fd;                /* -1 when it has no file or that is not open */
-    struct binary *binary; /* NULL unless that is an ELF file */
+    int fd;                              /* -1 when it has no file or that is not open */
+    struct binary *binary;               /* NULL unless that is an ELF file */
+    struct access_finder *access_finder; /* made on first need */
     int64_t modified_ns;
     uint32_t mapping_count;
     uint32_t declared_in_segment;
@@ -52,3 +53,5 @@ void modules_deinit(struct modules *modules);
 struct module *modules_find(struct modules *modules, const struct mapping_report *mapping);
 void modules_retain(struct modules *modules, struct module *module);
 void modules_release(struct modules *modules, struct module *module);
+/* NULL unless it has a binary. */
+struct access_finder *module_access_finder(struct module *module);

@@ -264,14 +264,15 @@ static struct data_name name_through_frames(struct name_writer *names,
                                             const struct data_request *request)
 {
     struct data_name best = {0};
-    struct memory memory = {stack_copy_read, &request->copy};
+    struct memory memory = {data_request_read, request};
     for (guint i = 0; i < request->frames->len; i++) {
         const struct data_frame *frame = &g_array_index(request->frames, struct data_frame, i);
         struct module_file *file = usable_file(names, frame->module);
         if (!file)
             continue;
-        struct data_name name = symbolizer_name_through_frame(file->symbolizer, &frame->state,
-                                                              &memory, request->address);
+        struct data_name name = symbolizer_name_through_frame(
+            file->symbolizer, &frame->state, &memory,
+            (struct sought_word){request->address, request->access_size});
         /* A wrapper knows its field as "Mutex.raw", and its caller as "Table.mutex.raw". */
         bool is_better = name.kind >= best.kind;
         struct data_name worse = is_better ? best : name;
@@ -320,9 +321,9 @@ void name_writer_name_data(struct name_writer *names, const struct data_request 
         name = name_through_frames(names, request);
     else if (file)
         name = name_global(file->symbolizer, request);
-    struct data_name_record row = {request->time_ns, request->process, request->address,
-                                   request->module,  name.kind,        name.text,
-                                   name.type,        name.offset};
+    struct data_name_record row = {
+        request->time_ns, request->process, request->address, request->module, name.kind,
+        name.text,        name.type,        name.offset,      name.owner_size, name.owner_offset};
     if (request->frames)
         found_names_remember(&names->found_names, request, &row);
     if (name.kind != DATA_UNNAMED || request->module)

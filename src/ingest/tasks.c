@@ -17,6 +17,7 @@ static void process_destroy(void *pointer)
 {
     struct process *process = pointer;
     address_space_deinit(&process->space);
+    g_clear_pointer(&process->shared_regions, g_array_unref);
     g_free(process);
 }
 

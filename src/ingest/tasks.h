@@ -33,6 +33,8 @@ struct process {
     uint64_t layout;
     uint64_t stale_layout;
     uint32_t stale_count;
+    GArray *shared_regions; /* these two belong to regions.c */
+    uint64_t regions_read_ns;
 };
 
 struct thread {

@@ -7,6 +7,10 @@ enum {
     /* At -O0, libc and the C++ library put about eight frames between a lock and its user. */
     INSPECTED_FRAME_LIMIT = 16,
     INSPECTED_BYTE_LIMIT = 32 << 10,
+    /* Unoptimised C++ reaches an element through this many calls, whose variables fit this much. */
+    ACCESSING_FRAME_LIMIT = 4,
+    ACCESSING_STACK_BYTES = 384,
+    LOWEST_POINTER = 1 << 16,
 };
 
 enum word_place {
@@ -121,14 +125,17 @@ static void add_frame(void *pointer, const struct registers *registers, uint64_t
         .module = dictionary_declare_module(&context->ingest->dictionary, mapping->module),
         .state = {runtime_address - bias, bias, frame_address, *registers},
     };
+    if (context->request->access_size && context->request->frames->len == 0 &&
+        mapping->module->binary)
+        frame.state.globals =
+            access_finder_list_globals(module_access_finder(mapping->module), frame.state.address);
     g_array_append_val(context->request->frames, frame);
 }
 
-void words_name_through_copy(struct ingest *ingest, struct process *process, uint32_t stack,
-                             uint64_t address, const struct stack_copy *copy)
+static struct data_request *create_inspection(struct ingest *ingest, const struct process *process,
+                                              uint32_t stack, uint64_t address,
+                                              const struct stack_copy *copy)
 {
-    if (!words_want_copy(ingest, process, stack, address))
-        return;
     pair_map_set(&ingest->dictionary.current.inspections, (uint64_t)process->id << 32 | stack,
                  address, true);
     struct data_request *request = create_request(ingest, process, address);
@@ -137,8 +144,66 @@ void words_name_through_copy(struct ingest *ingest, struct process *process, uin
     request->copy = *copy;
     request->copy.size = MIN(copy->size, INSPECTED_BYTE_LIMIT);
     request->copy.bytes = g_memdup2(copy->bytes, request->copy.size);
-    struct frame_context context = {ingest, process, request};
+    return request;
+}
+
+void words_name_through_copy(struct ingest *ingest, struct process *process, uint32_t stack,
+                             uint64_t address, const struct stack_copy *copy)
+{
+    if (!words_want_copy(ingest, process, stack, address))
+        return;
+    struct frame_context context = {ingest, process,
+                                    create_inspection(ingest, process, stack, address, copy)};
     stacks_visit_frames(ingest, process, copy,
                         &(struct frame_visitor){add_frame, &context, INSPECTED_FRAME_LIMIT});
+    naming_name_data(ingest->naming, context.request);
+}
+
+static void take_if_pointer(struct data_request *request, const struct thread *thread,
+                            uint64_t word)
+{
+    if (word >= LOWEST_POINTER && word >> 48 == 0 && word % sizeof word == 0 &&
+        !stack_copy_read(&request->copy, word, &(uint64_t){0}))
+        snippets_take(request->snippets, thread->tid, word);
+}
+
+/* The way from a variable to an array often leads through one other object. The naming thread
+ * cannot look for itself, since the process may be gone by then. */
+static void take_snippets(struct data_request *request, const struct thread *thread)
+{
+    const struct frame_state *state = &g_array_index(request->frames, struct data_frame, 0).state;
+    for (guint i = 0; state->globals && i < state->globals->len; i++)
+        snippets_take(request->snippets, thread->tid,
+                      g_array_index(state->globals, uint64_t, i) + state->load_bias);
+    const uint64_t *values = request->copy.registers.values;
+    /* Perf's copy lacks the variables that a function keeps below the stack pointer. */
+    uint64_t bottom = values[REGISTER_STACK_POINTER] - SNIPPET_BYTES;
+    take_if_pointer(request, thread, bottom);
+    for (unsigned number = 0; number < REGISTER_INSTRUCTION_POINTER; number++)
+        take_if_pointer(request, thread, values[number]);
+    for (uint64_t word = 0, place = bottom; place < bottom + ACCESSING_STACK_BYTES;
+         place += sizeof word) {
+        if (data_request_read(request, place, &word))
+            take_if_pointer(request, thread, word);
+    }
+}
+
+bool words_name_accessed(struct ingest *ingest, const struct thread *thread,
+                         const struct event_record *access, const struct stack_copy *copy)
+{
+    struct process *process = thread->process;
+    size_t known_count = ingest->dictionary.current.words.count;
+    if (!words_want_copy(ingest, process, access->stack, access->address))
+        return ingest->dictionary.current.words.count > known_count;
+    struct data_request *request =
+        create_inspection(ingest, process, access->stack, access->address, copy);
+    request->access_size = (uint8_t)access->amount;
+    request->snippets = g_array_new(false, false, sizeof(struct snippet));
+    struct frame_context context = {ingest, process, request};
+    stacks_visit_frames(ingest, process, copy,
+                        &(struct frame_visitor){add_frame, &context, ACCESSING_FRAME_LIMIT});
+    if (request->frames->len > 0)
+        take_snippets(request, thread);
     naming_name_data(ingest->naming, request);
+    return true;
 }

@@ -1,5 +1,5 @@
-/* The words of memory that threads wait or spin on: which one a sample is at, and what the program
- * calls them. Each is looked into once in a segment. */
+/* The words of memory that threads wait, spin or stall on: which one a sample is at, and what the
+ * program calls them. Each is looked into once in a segment. */
 #pragma once
 
 #include "ingest/tasks.h"
@@ -17,3 +17,6 @@ bool words_want_copy(struct ingest *ingest, struct process *process, uint32_t st
                      uint64_t address);
 void words_name_through_copy(struct ingest *ingest, struct process *process, uint32_t stack,
                              uint64_t address, const struct stack_copy *copy);
+/* Has the address of an EVENT_ACCESS named, wherever it is. False if that was done before. */
+bool words_name_accessed(struct ingest *ingest, const struct thread *thread,
+                         const struct event_record *access, const struct stack_copy *copy);

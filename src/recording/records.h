@@ -34,6 +34,7 @@ enum table {
     TABLE_CPUS = 19,
     TABLE_MARKS = 20,
     TABLE_DROPPED = 21,
+    TABLE_REGIONS = 22,
     TABLE_LIMIT,
 };
 
@@ -52,6 +53,8 @@ enum measure {
      */
     MEASURE_SIGHTED_WAITS = 1 << 4,
     MEASURE_POLLED_STATES = 1 << 5, /* switches are made up to fit each thread's totals */
+    MEASURE_ACCESSES = 1 << 6,
+    MEASURE_ALLOCATIONS = 1 << 7,
 };
 
 /* The first row of every recording, and the only one of its table. */
@@ -197,10 +200,16 @@ enum event_kind {
     /* `thread` begins. With `other` it is new and ready, and `other` made it from `stack`;
      * without, it is only now noticed and its state is unknown. */
     EVENT_START = 6,
-    EVENT_EXEC = 7,        /* `thread` runs a new program; its thread record has the new name */
-    EVENT_GAP_BEGIN = 8,   /* from now on, events of `cpu` are lost, except starts and exits */
-    EVENT_GAP_END = 9,     /* they no longer are; `amount` were lost */
-    EVENT_FORGET = 10,     /* the state of `thread` ended unseen, in a pause */
+    EVENT_EXEC = 7,      /* `thread` runs a new program; its thread record has the new name */
+    EVENT_GAP_BEGIN = 8, /* from now on, events of `cpu` are lost, except starts and exits */
+    EVENT_GAP_END = 9,   /* they no longer are; `amount` were lost */
+    EVENT_FORGET = 10,   /* the state of `thread` ended unseen, in a pause */
+    /* `thread` has just used `amount` bytes at `address`, by the instruction at the end of `stack`.
+     * It follows the sample or the watch that showed this. */
+    EVENT_ACCESS = 11,
+    /* A watchpoint was on the eight bytes at `address`. `thread` used them every `amount`
+     * nanoseconds of its CPU time or, with 0, hardly at all. */
+    EVENT_WATCH = 12,
     EVENT_KIND_LIMIT = 32, /* a reader passes over kinds that it does not know */
 };
 
@@ -220,6 +229,22 @@ enum event_flag {
     EVENT_PRESUMED = 1 << 10,
 };
 
+/* The flags of an EVENT_ACCESS. */
+enum access_flag {
+    ACCESS_WRITES = 1 << 0,
+    ACCESS_STALLS = 1 << 1,     /* the sample's time is that of this access */
+    ACCESS_HOT = 1 << 2,        /* a recent sample stalled on the same cache line */
+    ACCESS_SEQUENTIAL = 1 << 3, /* its loop goes through memory in small steps */
+    ACCESS_FORESEEN = 1 << 4,   /* the address is that of the next access, which it leads to */
+    ACCESS_WATCHED = 1 << 5,    /* it was seen by a watchpoint */
+    ACCESS_NAMED = 1 << 6,      /* a name for the address was looked for */
+};
+
+enum {
+    CACHE_LINE_BYTES = 64,
+    WATCHED_BYTES = 8,
+};
+
 struct event_record {
     uint64_t time_ns;
     /* Sample: the nanoseconds of CPU time that it stands for. Gap end: the events lost. */
@@ -228,7 +253,7 @@ struct event_record {
      * time that passed. A hypervisor's stolen time makes it negative; the kernel charging a
      * wake-up's latency to the woken thread makes it positive. Small ones may be saved up. */
     int64_t cpu_adjust_ns;
-    /* Sample: the word of its futex call, polling loop or atomic instruction; else 0. */
+    /* Sample: the word of its futex call, polling loop or atomic instruction, or 0. */
     uint64_t address;
     uint32_t kind; /* enum event_kind */
     uint32_t cpu;
@@ -277,7 +302,7 @@ enum name_source {
     NAME_GLOBAL = 5,  /* "shards[3].mu" */
 };
 
-/* What a process called a word that it waited or spun on at `time_ns`. */
+/* What a process called a word that it waited, spun or stalled on at `time_ns`. */
 struct data_name_record {
     uint64_t time_ns;
     uint32_t process;
@@ -287,6 +312,30 @@ struct data_name_record {
     const char *name;
     const char *type; /* of what has that name */
     uint64_t offset;  /* of the word within that */
+    /* The outermost structure that has the word, if that is known: its size and the word's place.
+     */
+    uint64_t owner_size;
+    uint64_t owner_offset;
+};
+
+enum region_kind {
+    REGION_SHARED = 0, /* a mapping that other processes may have too */
+    REGION_BLOCK = 1,  /* of the heap */
+};
+
+/* Memory around an address that a process stalled on at `time_ns`. */
+struct region_record {
+    uint64_t time_ns;
+    uint32_t process;
+    uint32_t kind; /* enum region_kind */
+    uint64_t address;
+    uint64_t size;
+    uint32_t stack; /* that allocated a block */
+    /* Of a mapping: its file, and where in that it begins. */
+    const char *file_name;
+    uint64_t device;
+    uint64_t file_number;
+    uint64_t file_offset;
 };
 
 /* Where a CPU is. Cores are numbered through the whole machine. */

@@ -63,6 +63,9 @@ static const struct field fields[] = {
     FIELD(DATA_NAMES, data_name, time_ns, TIME, 0),
     FIELD(DATA_NAMES, data_name, process, LOOSE_REFERENCE, PROCESSES),
     FIELD(DATA_NAMES, data_name, module, REFERENCE, TABLE_MODULES),
+    FIELD(REGIONS, region, time_ns, TIME, 0),
+    FIELD(REGIONS, region, process, LOOSE_REFERENCE, PROCESSES),
+    FIELD(REGIONS, region, stack, REFERENCE, TABLE_STACKS),
     FIELD(LOAD, load, time_ns, TIME, 0),
     FIELD(MARKS, mark, time_ns, TIME, 0),
 };

@@ -89,6 +89,7 @@ static const struct column_schema thread_columns[] = {
 #define KIND(name) (1U << EVENT_##name)
 #define LEAVING (KIND(PREEMPT) | KIND(BLOCK) | KIND(EXIT))
 #define WITH_OTHER (LEAVING | KIND(WAKE) | KIND(START))
+#define WITH_ADDRESS (KIND(SAMPLE) | KIND(ACCESS) | KIND(WATCH))
 
 static const struct column_schema event_columns[] = {
     COLUMN(event_record, kind, NUMBER),
@@ -96,15 +97,16 @@ static const struct column_schema event_columns[] = {
     COLUMN(event_record, cpu, NUMBER),
     COLUMN(event_record, thread, NUMBER),
     COLUMN_OF(event_record, other, NUMBER, WITH_OTHER),
-    COLUMN_OF(event_record, stack, NUMBER, (WITH_OTHER & ~KIND(EXIT)) | KIND(SAMPLE)),
+    COLUMN_OF(event_record, stack, NUMBER,
+              (WITH_OTHER & ~KIND(EXIT)) | KIND(SAMPLE) | KIND(ACCESS)),
     COLUMN_OF(event_record, kernel_stack, NUMBER, KIND(BLOCK) | KIND(SAMPLE)),
     COLUMN_OF(event_record, call, NUMBER, KIND(BLOCK)),
     COLUMN_OF(event_record, flags, NUMBER,
-              (LEAVING & ~KIND(EXIT)) | KIND(RUN) | KIND(WAKE) | KIND(SAMPLE)),
-    COLUMN_OF(event_record, amount, DELTA, KIND(SAMPLE) | KIND(GAP_END)),
+              (LEAVING & ~KIND(EXIT)) | KIND(RUN) | KIND(WAKE) | KIND(SAMPLE) | KIND(ACCESS)),
+    COLUMN_OF(event_record, amount, DELTA, WITH_ADDRESS | KIND(GAP_END)),
     COLUMN_OF(event_record, cpu_adjust_ns, SIGNED, LEAVING),
     COLUMN_OF(event_record, owner, NUMBER, KIND(BLOCK)),
-    COLUMN_OF(event_record, address, NUMBER, KIND(SAMPLE)),
+    COLUMN_OF(event_record, address, NUMBER, WITH_ADDRESS),
     COLUMN_OF(event_record, further_waits, SIGNED, KIND(BLOCK)),
 };
 
@@ -122,10 +124,19 @@ static const struct column_schema symbol_columns[] = {
 };
 
 static const struct column_schema data_name_columns[] = {
-    COLUMN(data_name_record, time_ns, DELTA), COLUMN(data_name_record, process, NUMBER),
-    COLUMN(data_name_record, address, DELTA), COLUMN(data_name_record, module, NUMBER),
-    COLUMN(data_name_record, source, NUMBER), COLUMN(data_name_record, name, STRING),
-    COLUMN(data_name_record, type, STRING),   COLUMN(data_name_record, offset, NUMBER),
+    COLUMN(data_name_record, time_ns, DELTA),     COLUMN(data_name_record, process, NUMBER),
+    COLUMN(data_name_record, address, DELTA),     COLUMN(data_name_record, module, NUMBER),
+    COLUMN(data_name_record, source, NUMBER),     COLUMN(data_name_record, name, STRING),
+    COLUMN(data_name_record, type, STRING),       COLUMN(data_name_record, offset, NUMBER),
+    COLUMN(data_name_record, owner_size, NUMBER), COLUMN(data_name_record, owner_offset, NUMBER),
+};
+
+static const struct column_schema region_columns[] = {
+    COLUMN(region_record, time_ns, DELTA),      COLUMN(region_record, process, NUMBER),
+    COLUMN(region_record, kind, NUMBER),        COLUMN(region_record, address, DELTA),
+    COLUMN(region_record, size, NUMBER),        COLUMN(region_record, stack, NUMBER),
+    COLUMN(region_record, file_name, STRING),   COLUMN(region_record, device, NUMBER),
+    COLUMN(region_record, file_number, NUMBER), COLUMN(region_record, file_offset, NUMBER),
 };
 
 static const struct column_schema load_columns[] = {
@@ -206,4 +217,5 @@ const struct table_schema table_schemas[TABLE_LIMIT] = {
     [TABLE_CPUS] = TABLE(cpu),
     [TABLE_MARKS] = TABLE(mark),
     [TABLE_DROPPED] = TABLE(dropped),
+    [TABLE_REGIONS] = TABLE(region),
 };

@@ -39,7 +39,8 @@ static bool advance(struct validator *validator, uint64_t time_ns)
 
 static bool accepts_event(struct validator *validator, const struct event_record *event)
 {
-    bool needs_thread = event->kind <= EVENT_EXEC || event->kind == EVENT_FORGET;
+    bool needs_thread =
+        event->kind <= EVENT_EXEC || (event->kind >= EVENT_FORGET && event->kind <= EVENT_WATCH);
     return advance(validator, event->time_ns) && event->cpu < RECORDING_CPU_LIMIT &&
            (event->thread > 0 || !needs_thread) &&
            known_or_none(validator, TABLE_THREADS, event->thread) &&
@@ -108,6 +109,8 @@ static bool accepts_row(struct validator *validator, enum table table, const voi
     case TABLE_DATA_NAMES:
         return known_or_none(validator, TABLE_MODULES,
                              ((const struct data_name_record *)row)->module);
+    case TABLE_REGIONS:
+        return known_stack(validator, ((const struct region_record *)row)->stack);
     case TABLE_LOAD: {
         const struct load_record *load = row;
         return load->watched_ns < TIME_LIMIT_NS && load->idle_ns < TIME_LIMIT_NS &&

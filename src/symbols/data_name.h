@@ -1,6 +1,8 @@
 /* What a program calls a word of its memory, such as the one that a thread waits on. */
 #pragma once
 
+#include <glib.h>
+
 #include "symbols/unwind/expression.h"
 
 /* From the least to the most telling. */
@@ -17,8 +19,16 @@ enum data_name_kind {
 struct data_name {
     enum data_name_kind kind;
     char *text;
-    char *type;      /* of what the text names, as in "pthread_cond_t"; NULL when unknown */
-    uint64_t offset; /* of the word within that */
+    char *type;          /* of what the text names, as in "pthread_cond_t"; NULL when unknown */
+    uint64_t offset;     /* of the word within that */
+    uint64_t owner_size; /* these two as in the recording */
+    uint64_t owner_offset;
+};
+
+struct sought_word {
+    uint64_t runtime_address;
+    /* Of the access to it. With 0 it is one that threads wait on, so only a lock or an integer. */
+    uint8_t access_size;
 };
 
 void data_name_deinit(struct data_name *name);
@@ -29,4 +39,5 @@ struct frame_state {
     uint64_t load_bias;     /* what turns the file's addresses into the process's */
     uint64_t frame_address; /* DWARF's CFA */
     struct registers registers;
+    GArray *globals; /* the file's addresses of those that its function uses; may be NULL */
 };

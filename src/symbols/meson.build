@@ -19,6 +19,12 @@ symbols_dependencies = [
 ]
 
 symbols_sources = files(
+  'accesses.c',
+  'accesses/outline.c',
+  'accesses/plan.c',
+  'accesses/resolve.c',
+  'accesses/step.c',
+  'accesses/stride.c',
   'answers.c',
   'cache.c',
   'code/arm64_stub.c',

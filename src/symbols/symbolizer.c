@@ -287,14 +287,19 @@ void symbolizer_lines(struct symbolizer *symbolizer, uint64_t address, uint64_t 
     }
 }
 
+static struct table_symbol find_variable(struct symbolizer *symbolizer, uint64_t address)
+{
+    if (!symbolizer->variables)
+        symbolizer->variables = read_symbols(symbolizer, VARIABLE_SYMBOLS);
+    return symbol_table_find(symbolizer->variables, address);
+}
+
 struct data_name symbolizer_name_global(struct symbolizer *symbolizer, uint64_t address,
                                         uint64_t user_address, bool reads_types)
 {
     if (!prepare(symbolizer))
         return (struct data_name){0};
-    if (!symbolizer->variables)
-        symbolizer->variables = read_symbols(symbolizer, VARIABLE_SYMBOLS);
-    struct table_symbol symbol = symbol_table_find(symbolizer->variables, address);
+    struct table_symbol symbol = find_variable(symbolizer, address);
     if (!symbol.name)
         return (struct data_name){0};
     if (!reads_types || !symbolizer->dwarf_file)
@@ -304,14 +309,20 @@ struct data_name symbolizer_name_global(struct symbolizer *symbolizer, uint64_t 
 
 struct data_name symbolizer_name_through_frame(struct symbolizer *symbolizer,
                                                const struct frame_state *frame,
-                                               const struct memory *memory,
-                                               uint64_t runtime_address)
+                                               const struct memory *memory, struct sought_word word)
 {
     if (!prepare(symbolizer) || !symbolizer->dwarf_file)
         return (struct data_name){0};
     uint32_t line = symbolizer_resolve(symbolizer, frame->address).frames[0].line;
-    return debug_info_name_through_frame(open_debug_info(symbolizer), frame, line, memory,
-                                         runtime_address);
+    g_autoptr(GArray) globals = g_array_new(false, false, sizeof(struct table_symbol));
+    for (guint i = 0; frame->globals && i < frame->globals->len; i++) {
+        struct table_symbol symbol =
+            find_variable(symbolizer, g_array_index(frame->globals, uint64_t, i));
+        if (symbol.name)
+            g_array_append_val(globals, symbol);
+    }
+    return debug_info_name_through_frame(open_debug_info(symbolizer), frame, line, globals, memory,
+                                         word);
 }
 
 const char *symbolizer_callee(struct symbolizer *symbolizer, uint64_t address)

@@ -66,11 +66,11 @@ struct data_name symbolizer_name_global(struct symbolizer *symbolizer, uint64_t 
                                         uint64_t user_address, bool reads_types);
 
 /* A word anywhere, by its runtime address, through the variables of one frame and its inlined
- * calls. `memory` reads a copy of the stack, and fails elsewhere. */
+ * calls. `memory` reads a copy of the stack, and may fail elsewhere. */
 struct data_name symbolizer_name_through_frame(struct symbolizer *symbolizer,
                                                const struct frame_state *frame,
                                                const struct memory *memory,
-                                               uint64_t runtime_address);
+                                               struct sought_word word);
 
 /* The imported function that the call at a caller's location (a return address less one) goes to,
  * through a PLT entry or a GOT slot; NULL for any other call. Demangled, without "@plt" or a

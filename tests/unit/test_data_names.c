@@ -143,7 +143,8 @@ static struct data_name name_word(struct registers registers, uint64_t word)
     struct data_name best =
         symbolizer_name_global(symbolizer, word - bench.library.load_bias, 0, true);
     while (step(&bench.library, &registers, &frame)) {
-        struct data_name name = symbolizer_name_through_frame(symbolizer, &frame, &stack, word);
+        struct data_name name =
+            symbolizer_name_through_frame(symbolizer, &frame, &stack, (struct sought_word){word});
         if (name.kind > best.kind) {
             data_name_deinit(&best);
             best = name;

@@ -13,6 +13,9 @@ enum {
     STACK_FRAME_LIMIT = 4096,
     KERNEL_FRAME_LIMIT = 64,
     STACK_PAGE_SIZE = 4096,
+    RED_ZONE_SIZE = 128, /* below the stack pointer, where a function may keep what it likes */
+    /* With the red zone, this holds the variables of a few unoptimised frames. */
+    SAMPLED_STACK_SIZE = 512,
     /* With four ways, 2,000 hot return addresses overflow a set in one run of 300. */
     RULE_SET_COUNT = 1 << 14,
     RULE_WAYS = 4,
@@ -97,6 +100,8 @@ struct raw_sample {
     struct raw_event event;
     __u64 kernel_key;
     __u64 registers[REGISTER_COUNT]; /* those of user space, in DWARF's order */
+    __u64 stack_address;             /* of the next member, or 0 if that could not be read */
+    __u8 stack[SAMPLED_STACK_SIZE];
 };
 
 struct raw_block {

@@ -4,6 +4,7 @@
 #include <sys/sysinfo.h>
 
 #include "collect/kernel/file_name.h"
+#include "ingest/accesses.h"
 #include "ingest/merge.h"
 #include "ingest/stacks.h"
 #include "ingest/words.h"
@@ -248,6 +249,17 @@ static void describe_sample(const struct decoder *decoder, const struct raw_samp
         name_word(decoder, &raw->event, thread->process, event->stack, event->address);
 }
 
+static void add_accesses(struct ingest *ingest, const struct raw_sample *raw, struct thread *thread,
+                         const struct event_record *sample)
+{
+    struct stack_copy copy = {{.known = ALL_REGISTERS},
+                              raw->stack_address,
+                              raw->stack,
+                              raw->stack_address ? sizeof raw->stack : 0};
+    memcpy(copy.registers.values, raw->registers, sizeof copy.registers.values);
+    accesses_add_sampled(ingest, thread, sample, &copy);
+}
+
 static void describe_block(const struct decoder *decoder, const struct raw_block *raw,
                            const struct thread *thread, struct event_record *event)
 {
@@ -293,6 +305,8 @@ static void on_event(const struct decoder *decoder, const struct raw_event *raw)
             describe_block(decoder, (const struct raw_block *)raw, thread, &event);
     }
     tasks_add_event(ingest, &event, thread, other, raw->amount);
+    if (event.kind == EVENT_SAMPLE)
+        add_accesses(ingest, (const struct raw_sample *)raw, thread, &event);
 }
 
 /* What the thread itself has reported meanwhile is newer. */

@@ -206,6 +206,18 @@ int BPF_PROG(on_new_task, struct task_struct *child)
     return 0;
 }
 
+/* The page below the stack pointer may never have been touched. */
+INLINE void copy_stack_top(struct raw_sample *sample, __u64 stack_pointer)
+{
+    __u64 address = stack_pointer - RED_ZONE_SIZE;
+    if (bpf_probe_read_user(sample->stack, sizeof sample->stack, (const void *)address) != 0) {
+        address = stack_pointer & ~(STACK_PAGE_SIZE - 1ULL);
+        if (bpf_probe_read_user(sample->stack, sizeof sample->stack, (const void *)address) != 0)
+            address = 0;
+    }
+    sample->stack_address = address;
+}
+
 INLINE void append_sample(struct sample_context *context, const struct here *here, __u64 time_ns)
 {
     struct channel *channel = here->channel;
@@ -230,6 +242,7 @@ INLINE void append_sample(struct sample_context *context, const struct here *her
     struct raw_sample *sample = ring_next(channel);
     sample->kernel_key = kernel_key;
     save_registers(sample->registers, here->registers);
+    copy_stack_top(sample, here->registers->sp);
     if (call == CALL_FUTEX)
         sample->registers[REGISTER_FIRST_ARGUMENT] = call_argument(here->registers, 0);
     append_event(channel, RAW_SAMPLE, flags, event, sizeof *sample);

@@ -8,7 +8,6 @@
 #include "collect/kernel/shape.bpf.h"
 
 enum {
-    RED_ZONE_SIZE = 128, /* below the stack pointer, where a function may keep saved registers */
     /* A miss this close to the innermost frame is copied from there, with all registers. */
     RESTART_DISTANCE = 32 << 10,
 };

@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "ingest/accesses.h"
 #include "ingest/words.h"
 
 enum {
@@ -40,6 +41,7 @@ void samples_add(struct ingest *ingest, struct thread *thread, uint32_t cpu,
     if (event.address)
         words_name_through_copy(ingest, thread->process, event.stack, event.address, &sample->copy);
     tasks_add_event(ingest, &event, thread, NULL, 0);
+    accesses_add_sampled(ingest, thread, &event, &sample->copy);
 }
 
 void samples_note_loss(struct ingest *ingest)

@@ -4,7 +4,6 @@
 #include <linux/futex.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
 
 #include "base/units.h"
 #include "ingest/system_calls.h"
@@ -17,13 +16,6 @@ enum {
     STACK_COPY_LIMIT = 128 << 10
 };
 
-static size_t read_memory(uint32_t tid, uint64_t address, void *bytes, size_t size)
-{
-    ssize_t got = process_vm_readv((pid_t)tid, &(struct iovec){bytes, size}, 1,
-                                   &(struct iovec){(void *)address, size}, 1, 0);
-    return (size_t)MAX(got, 0);
-}
-
 static void copy_stack(struct sighting *sighting, uint32_t tid)
 {
     static uint8_t bytes[STACK_COPY_LIMIT];
@@ -32,7 +24,7 @@ static void copy_stack(struct sighting *sighting, uint32_t tid)
     registers_set(&copy->registers, REGISTER_INSTRUCTION_POINTER,
                   sighting->place.instruction_pointer);
     copy->address = sighting->place.stack_pointer;
-    copy->size = read_memory(tid, copy->address, bytes, sizeof bytes);
+    copy->size = peek_bytes(tid, copy->address, bytes, sizeof bytes);
     copy->bytes = g_memdup2(bytes, copy->size);
 }
 
@@ -40,7 +32,7 @@ static void read_timeout(struct sighting *sighting, uint32_t tid)
 {
     const uint64_t *arguments = sighting->place.arguments;
     struct timespec time;
-    if (!arguments[3] || read_memory(tid, arguments[3], &time, sizeof time) != sizeof time ||
+    if (!arguments[3] || peek_bytes(tid, arguments[3], &time, sizeof time) != sizeof time ||
         (uint64_t)time.tv_sec > UINT32_MAX)
         return;
     uint64_t time_ns = (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
@@ -59,7 +51,7 @@ static void look_at_futex(struct sighting *sighting, uint32_t tid)
     struct owner_place owner =
         futex_owner_place(arguments[0], (uint32_t)arguments[1], (uint32_t)arguments[2]);
     if (owner.address)
-        read_memory(tid, owner.address, &owner.value, sizeof owner.value);
+        peek_bytes(tid, owner.address, &owner.value, sizeof owner.value);
     sighting->owner = owner.value & OWNER_ID_MASK;
     sighting->reach =
         REACH_OWN_PROCESS | (arguments[1] & FUTEX_PRIVATE_FLAG ? 0 : REACH_OTHER_PROCESSES);

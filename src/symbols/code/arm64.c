@@ -95,6 +95,29 @@ struct operation listing_decode(const struct listing *code, uint64_t address)
     return operation;
 }
 
+struct operation listing_decode_flow(const struct listing *code, uint64_t address)
+{
+    return listing_decode(code, address);
+}
+
+struct effects listing_effects(const struct listing *code, uint64_t address)
+{
+    struct operation operation = listing_decode(code, address);
+    struct effects effects = {.stores = operation.target.kind == OPERAND_MEMORY};
+    if (operation.kind != OPERATION_TAKE_ADDRESS)
+        effects.memory = effects.stores                            ? operation.target
+                         : operation.second.kind == OPERAND_MEMORY ? operation.second
+                                                                   : (struct operand){0};
+    int written = operation_is_atomic(&operation)             ? operation.old_register
+                  : operation.target.kind == OPERAND_REGISTER ? operation.target.base
+                                                              : NO_REGISTER;
+    /* An instruction that is not understood may write the register that it names first. */
+    if (operation.kind == OPERATION_WORK && effects.memory.kind == OPERAND_NONE)
+        written = target_at(instruction_at(code, address - address % INSTRUCTION_BYTES), 0, 8).base;
+    effects.written_registers = written != NO_REGISTER ? UINT64_C(1) << written : 0;
+    return effects;
+}
+
 bool listing_may_be_atomic_or_call(const struct listing *code, uint64_t address)
 {
     (void)code;

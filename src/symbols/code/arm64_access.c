@@ -20,15 +20,17 @@ static struct operand memory_at(uint32_t word, uint8_t size, int64_t offset)
 
 static uint8_t size_of(uint32_t word)
 {
-    return (uint8_t)(1 << field(word, 30, 2));
+    bool is_whole_vector = field(word, 26, 1) && field(word, 23, 1);
+    return is_whole_vector ? 16 : (uint8_t)(1 << field(word, 30, 2));
 }
 
 /* A vector register is not followed, so moving one is work. */
 static void add_access(struct steps *steps, uint32_t word, unsigned lowest, struct operand memory,
                        bool loads, bool is_signed)
 {
+    struct operand vector = {0};
     if (field(word, 26, 1))
-        add_bare_step(steps, OPERATION_WORK);
+        add_move(steps, OPERATION_WORK, loads ? vector : memory, loads ? memory : vector);
     else if (loads)
         add_move(steps, is_signed ? OPERATION_EXTEND_SIGN : OPERATION_MOVE,
                  target_at(word, lowest, 8), memory);
@@ -65,7 +67,8 @@ static void add_single(struct steps *steps, uint32_t word, struct operand memory
     if (memory.size == 8 && field(word, 23, 1)) /* prfm */
         add_bare_step(steps, OPERATION_WORK);
     else
-        add_access(steps, word, 0, memory, field(word, 22, 2) != 0, field(word, 23, 1));
+        add_access(steps, word, 0, memory, field(word, 22, memory.size == 16 ? 1 : 2) != 0,
+                   field(word, 23, 1));
 }
 
 static void decode_unscaled(uint32_t word, struct steps *steps)

@@ -82,6 +82,13 @@ struct operation {
     struct operand second;
 };
 
+/* All that an operation does to memory and to the general registers, whatever its kind. */
+struct effects {
+    struct operand memory; /* OPERAND_NONE unless it is one place that the code names */
+    bool stores;
+    uint64_t written_registers; /* as bits */
+};
+
 enum {
     REMEMBERED_OPERATIONS = 256
 };
@@ -107,6 +114,10 @@ bool listing_constant(const struct listing *code, uint64_t address, size_t size,
 
 /* What listing_operation remembers. */
 struct operation listing_decode(const struct listing *code, uint64_t address);
+struct effects listing_effects(const struct listing *code, uint64_t address);
+/* Only `next`, `destination`, `may_fall_through` and whether it is a call, which takes less time.
+ */
+struct operation listing_decode_flow(const struct listing *code, uint64_t address);
 /* A cheap test that lets a search pass over most addresses without decoding. */
 bool listing_may_be_atomic_or_call(const struct listing *code, uint64_t address);
 /* The address of the atomic instruction that ends at `address`, or 0. */

@@ -144,43 +144,110 @@ static enum operation_kind kind_of(const ZydisDecodedInstruction *decoded,
     }
 }
 
-struct operation listing_decode(const struct listing *code, uint64_t address)
-{
-    struct cursor bytes = listing_bytes(code, address);
+struct instruction {
     ZydisDecoder decoder;
     ZydisDecoderContext context;
     ZydisDecodedInstruction decoded;
-    ZydisDecodedOperand operands[3] = {0};
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    if (!ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&decoder, &context, bytes.position,
-                                                    cursor_left(&bytes), &decoded)))
-        return (struct operation){0};
+};
 
-    ZydisMnemonic mnemonic = decoded.mnemonic;
+static bool read_instruction(struct instruction *instruction, const struct listing *code,
+                             uint64_t address)
+{
+    struct cursor bytes = listing_bytes(code, address);
+    ZydisDecoderInit(&instruction->decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    return ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&instruction->decoder, &instruction->context,
+                                                      bytes.position, cursor_left(&bytes),
+                                                      &instruction->decoded));
+}
+
+static bool read_operands(const struct instruction *instruction, ZydisDecodedOperand *operands,
+                          uint8_t count)
+{
+    return ZYAN_SUCCESS(ZydisDecoderDecodeOperands(&instruction->decoder, &instruction->context,
+                                                   &instruction->decoded, operands, count));
+}
+
+static struct operation flow_of(const ZydisDecodedInstruction *decoded, uint64_t address)
+{
+    ZydisMnemonic mnemonic = decoded->mnemonic;
     struct operation operation = {
+        .kind = mnemonic == ZYDIS_MNEMONIC_CALL ? OPERATION_CALL : OPERATION_WORK,
         .mnemonic = mnemonic,
-        .condition = decoded.opcode & 0xf,
+        .condition = decoded->opcode & 0xf,
         .keeps_flags = mnemonic == ZYDIS_MNEMONIC_XCHG,
         .may_fall_through = mnemonic != ZYDIS_MNEMONIC_JMP && mnemonic != ZYDIS_MNEMONIC_RET &&
                             mnemonic != ZYDIS_MNEMONIC_UD2 && mnemonic != ZYDIS_MNEMONIC_INT3,
-        .next = address + decoded.length,
+        .next = address + decoded->length,
     };
-    bool has_three = decoded.operand_count_visible == 3;
-    uint8_t count = has_three ? 3 : MIN(decoded.operand_count, 2);
-    if (decoded.raw.imm[0].is_relative) {
-        operation.destination = operation.next + (uint64_t)decoded.raw.imm[0].value.s;
-    } else if (ZYAN_SUCCESS(
-                   ZydisDecoderDecodeOperands(&decoder, &context, &decoded, operands, count))) {
+    if (decoded->raw.imm[0].is_relative)
+        operation.destination = operation.next + (uint64_t)decoded->raw.imm[0].value.s;
+    return operation;
+}
+
+struct operation listing_decode_flow(const struct listing *code, uint64_t address)
+{
+    struct instruction instruction;
+    return read_instruction(&instruction, code, address) ? flow_of(&instruction.decoded, address)
+                                                         : (struct operation){0};
+}
+
+struct operation listing_decode(const struct listing *code, uint64_t address)
+{
+    struct instruction instruction;
+    if (!read_instruction(&instruction, code, address))
+        return (struct operation){0};
+
+    const ZydisDecodedInstruction *decoded = &instruction.decoded;
+    struct operation operation = flow_of(decoded, address);
+    ZydisDecodedOperand operands[3] = {0};
+    bool has_three = decoded->operand_count_visible == 3;
+    if (!decoded->raw.imm[0].is_relative &&
+        read_operands(&instruction, operands, has_three ? 3 : MIN(decoded->operand_count, 2))) {
         if (operands[0].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
             operation.target = reduce_operand(&operands[0], operation.next);
         operation.first = reduce_operand(&operands[has_three], operation.next);
         operation.second = reduce_operand(&operands[has_three + 1], operation.next);
     }
-    if (mnemonic == ZYDIS_MNEMONIC_INC || mnemonic == ZYDIS_MNEMONIC_DEC)
+    if (decoded->mnemonic == ZYDIS_MNEMONIC_INC || decoded->mnemonic == ZYDIS_MNEMONIC_DEC)
         operation.second = (struct operand){.kind = OPERAND_NUMBER, .number = 1};
-    operation.kind = kind_of(&decoded, &operation);
+    operation.kind = kind_of(decoded, &operation);
     find_atomic_registers(&operation);
     return operation;
+}
+
+/* Padding and prefetches name memory that they do not wait for, and a bit's number may lie beyond
+ * the word that is named. */
+static bool uses_named_memory(const ZydisDecodedInstruction *decoded,
+                              const ZydisDecodedOperand *operands)
+{
+    ZydisInstructionCategory category = decoded->meta.category;
+    return category != ZYDIS_CATEGORY_WIDENOP && category != ZYDIS_CATEGORY_PREFETCH &&
+           decoded->address_width == 64 &&
+           !(category == ZYDIS_CATEGORY_BITBYTE && operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER);
+}
+
+struct effects listing_effects(const struct listing *code, uint64_t address)
+{
+    struct instruction instruction;
+    const ZydisDecodedInstruction *decoded = &instruction.decoded;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT] = {0};
+    if (!read_instruction(&instruction, code, address) ||
+        !read_operands(&instruction, operands, decoded->operand_count))
+        return (struct effects){.written_registers = UINT64_MAX};
+
+    struct effects effects = {0};
+    for (unsigned i = 0; i < decoded->operand_count; i++) {
+        struct operand operand = reduce_operand(&operands[i], address + decoded->length);
+        bool is_written = operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
+        if (operand.kind == OPERAND_REGISTER && is_written)
+            effects.written_registers |= UINT64_C(1) << operand.base;
+        if (operand.kind == OPERAND_MEMORY && operands[i].mem.type == ZYDIS_MEMOP_TYPE_MEM &&
+            i < decoded->operand_count_visible && uses_named_memory(decoded, operands)) {
+            effects.memory = operand;
+            effects.stores = is_written;
+        }
+    }
+    return effects;
 }
 
 bool listing_may_be_atomic_or_call(const struct listing *code, uint64_t address)

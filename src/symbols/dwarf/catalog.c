@@ -150,13 +150,19 @@ static bool get_declaration(struct catalog *catalog, const struct table_symbol *
            type_size(type) == symbol->size;
 }
 
+bool catalog_find_variable_in(struct catalog *catalog, const struct table_symbol *symbol,
+                              struct unit *unit, Dwarf_Die *variable)
+{
+    if (unit && units_are_intact(catalog->units, unit))
+        read_unit(catalog, unit->root);
+    return get(catalog, VARIABLE_BY_ADDRESS, symbol->address, variable) ||
+           get_declaration(catalog, symbol, variable);
+}
+
 bool catalog_find_variable(struct catalog *catalog, const struct table_symbol *symbol,
                            struct unit *first, Dwarf_Die *variable)
 {
-    if (first && units_are_intact(catalog->units, first))
-        read_unit(catalog, first->root);
-    return get(catalog, VARIABLE_BY_ADDRESS, symbol->address, variable) ||
-           get_declaration(catalog, symbol, variable) ||
+    return catalog_find_variable_in(catalog, symbol, first, variable) ||
            search(catalog, VARIABLE_BY_ADDRESS, symbol->address, variable) ||
            get_declaration(catalog, symbol, variable);
 }

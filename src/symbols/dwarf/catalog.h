@@ -22,5 +22,9 @@ void catalog_deinit(struct catalog *catalog);
 bool catalog_find_variable(struct catalog *catalog, const struct table_symbol *symbol,
                            struct unit *first, Dwarf_Die *variable);
 
+/* The same, but reads no other unit. */
+bool catalog_find_variable_in(struct catalog *catalog, const struct table_symbol *symbol,
+                              struct unit *unit, Dwarf_Die *variable);
+
 /* Replaces a peeled type that is the declaration of a C++ class by its definition, if any. */
 void catalog_complete_type(struct catalog *catalog, Dwarf_Die *type);

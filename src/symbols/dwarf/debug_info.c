@@ -4,6 +4,7 @@
 #include "symbols/dwarf/frame_name.h"
 #include "symbols/dwarf/global_name.h"
 #include "symbols/dwarf/identity.h"
+#include "symbols/dwarf/types.h"
 #include "symbols/dwarf/walk.h"
 
 struct debug_info {
@@ -195,8 +196,8 @@ struct data_name debug_info_name_global(struct debug_info *info, const struct ta
 
 struct data_name debug_info_name_through_frame(struct debug_info *info,
                                                const struct frame_state *state, uint32_t line,
-                                               const struct memory *memory,
-                                               uint64_t runtime_address)
+                                               const GArray *globals, const struct memory *memory,
+                                               struct sought_word word)
 {
     struct unit *unit = info->is_readable ? find_unit(info, state->address) : NULL;
     if (!unit || !units_are_intact(&info->units, unit) || !has_usable_names(info, unit))
@@ -204,7 +205,18 @@ struct data_name debug_info_name_through_frame(struct debug_info *info,
     units_limit_memory(&info->units);
     struct frame frame = {&info->units, state, memory};
     g_autoptr(GArray) variables = frame_variables(&frame, unit, line);
-    return frame_name(&info->catalog, variables, memory, runtime_address);
+    for (guint i = 0; i < globals->len; i++) {
+        const struct table_symbol *symbol = &g_array_index(globals, struct table_symbol, i);
+        struct frame_variable global = {.value =
+                                            value_in_memory(symbol->address + state->load_bias)};
+        Dwarf_Die entry;
+        if (catalog_find_variable_in(&info->catalog, symbol, unit, &entry) &&
+            type_of(&entry, &global.type)) {
+            global.name = dwarf_diename(&entry);
+            g_array_append_val(variables, global);
+        }
+    }
+    return frame_name(&info->catalog, variables, memory, word);
 }
 
 bool debug_info_used_split_files(const struct debug_info *info)

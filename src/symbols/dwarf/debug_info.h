@@ -23,13 +23,13 @@ void debug_info_destroy(struct debug_info *info);
 void debug_info_describe(struct debug_info *info, struct code_map *map);
 
 /* As the symbolizer's functions of these names. `symbol` is the one around `address`, and `line`
- * the innermost one at the frame's address, or 0. */
+ * the innermost one at the frame's address, or 0. `globals` are the symbols of the frame's. */
 struct data_name debug_info_name_global(struct debug_info *info, const struct table_symbol *symbol,
                                         uint64_t address, uint64_t user_address);
 struct data_name debug_info_name_through_frame(struct debug_info *info,
                                                const struct frame_state *state, uint32_t line,
-                                               const struct memory *memory,
-                                               uint64_t runtime_address);
+                                               const GArray *globals, const struct memory *memory,
+                                               struct sought_word word);
 
 /* Whether a map has depended on split DWARF, whose files may come and go. */
 bool debug_info_used_split_files(const struct debug_info *info);

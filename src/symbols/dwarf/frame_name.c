@@ -19,11 +19,15 @@
 #define MAXIMUM_CLASS_BYTES (64 << 10)
 /* Sharded structures have up to some thousands of locks. */
 #define MAXIMUM_ARRAY_INDEX 65536
+/* An array with an element for each thread is no longer, and optimised code keeps no index for it.
+ */
+#define MAXIMUM_THREAD_INDEX 256
 
 /* Earlier members weigh more. */
 struct merit {
     uint64_t landing;
     uint64_t is_bounded; /* by a size, and not by an index that happens to fit */
+    uint64_t distance;   /* without a bound, from the pointer; less is better */
     uint64_t standing;
     uint64_t owner_size;
     uint64_t directness;
@@ -34,6 +38,7 @@ struct search {
     const GArray *variables;
     const struct memory *memory;
     uint64_t word_address;
+    uint8_t access_size;
     unsigned step_count;
     struct data_name best;
     struct merit best_merit;
@@ -45,6 +50,7 @@ struct route {
     bool is_users;     /* the user could have written the expression */
     bool is_single;    /* it leads through a smart pointer to one object */
     bool is_unbounded; /* it takes a bare pointer for an array */
+    uint64_t distance; /* from that pointer to the word */
     unsigned hop_count;
     unsigned depth;
 };
@@ -58,11 +64,19 @@ static bool is_better(const struct merit *left, const struct merit *right)
         return left->landing > right->landing;
     if (left->is_bounded != right->is_bounded)
         return left->is_bounded;
+    if (left->distance != right->distance)
+        return left->distance < right->distance;
     if (left->standing != right->standing)
         return left->standing > right->standing;
     if (left->owner_size != right->owner_size)
         return left->owner_size > right->owner_size;
     return left->directness > right->directness;
+}
+
+/* Code may access any field, but threads wait only on some. */
+static enum landing landing_of(const struct search *search, const struct type_path *path)
+{
+    return search->access_size ? LANDED_ON_SYNCHRONISATION : path->landing;
 }
 
 /* Takes `text`. */
@@ -73,8 +87,9 @@ static void offer(struct search *search, enum data_name_kind kind, char *text,
     /* A class that only wraps a lock says less than a local variable's name. */
     bool is_wrapper = kind == DATA_FIELD && owner_size == type_size(path->type);
     struct merit merit = {
-        .landing = path->landing,
+        .landing = landing_of(search, path),
         .is_bounded = !route->is_unbounded,
+        .distance = route->distance,
         .standing = is_wrapper ? 2 * DATA_LOCAL - 1 : 2 * kind,
         .owner_size = owner_size,
         .directness = MAXIMUM_DEPTH - route->depth,
@@ -84,8 +99,7 @@ static void offer(struct search *search, enum data_name_kind kind, char *text,
         return;
     }
     data_name_deinit(&search->best);
-    search->best =
-        (struct data_name){kind, text, type_name(search->catalog->units, path->type), path->offset};
+    search->best = type_path_name(search->catalog, path, kind, text);
     search->best_merit = merit;
 }
 
@@ -112,7 +126,8 @@ static void offer_target(struct search *search, Dwarf_Die type, uint64_t offset,
 {
     struct type_path path = type_path_find(search->catalog, type, offset);
     const char *expression = expression_of(route);
-    if (path.landing == LANDED_ELSEWHERE || offer_field(search, &path, route) || !expression)
+    if (landing_of(search, &path) == LANDED_ELSEWHERE || offer_field(search, &path, route) ||
+        !expression)
         return;
     char *text = path.text[0] ? g_strdup_printf("(*%s)%s", expression, path.text)
                               : g_strconcat("*", expression, NULL);
@@ -125,7 +140,10 @@ static void offer_element(struct search *search, Dwarf_Die type, uint64_t size, 
     struct type_path path = type_path_find(search->catalog, type, distance % size);
     enum landing least = route->is_unbounded ? LANDED_ON_SYNCHRONISATION : LANDED_ON_INTEGER;
     const char *expression = expression_of(route);
-    if (path.landing < least || offer_field(search, &path, route) || !expression)
+    bool fits_access =
+        search->access_size &&
+        (!route->is_unbounded || (path.offset == 0 && type_size(path.type) == search->access_size));
+    if ((path.landing < least && !fits_access) || offer_field(search, &path, route) || !expression)
         return;
     offer(search, DATA_POINTER,
           g_strdup_printf("%s[%" PRIu64 "]%s", expression, distance / size, path.text), &path,
@@ -136,7 +154,11 @@ static void offer_element(struct search *search, Dwarf_Die type, uint64_t size, 
  * So a pointer counts as an array only while a variable of the frame holds the index. */
 static bool is_index_in_use(const struct search *search, uint64_t index)
 {
-    for (size_t at = 0; index <= MAXIMUM_ARRAY_INDEX && at < search->variables->len; at++) {
+    if (search->access_size && index < MAXIMUM_THREAD_INDEX)
+        return true;
+    for (size_t at = 0;
+         (index <= MAXIMUM_ARRAY_INDEX || search->access_size) && at < search->variables->len;
+         at++) {
         const struct frame_variable *variable =
             &g_array_index(search->variables, struct frame_variable, at);
         uint64_t number = 0;
@@ -172,6 +194,7 @@ static void follow(struct search *search, Dwarf_Die *pointer, uint64_t address, 
     if (may_be_array && size > 0 && is_index_in_use(search, distance / size)) {
         struct route unbounded = route;
         unbounded.is_unbounded = true;
+        unbounded.distance = distance;
         offer_element(search, target, size, distance, &unbounded);
     }
     struct value value = value_in_memory(address);
@@ -246,7 +269,7 @@ static void offer_local(struct search *search, const struct frame_variable *vari
             continue;
         struct type_path path =
             type_path_find(search->catalog, variable->type, piece->offset + distance);
-        if (path.landing != LANDED_ELSEWHERE && expression_of(route))
+        if (landing_of(search, &path) != LANDED_ELSEWHERE && expression_of(route))
             offer(search, DATA_LOCAL, g_strconcat(route->expression, path.text, NULL), &path,
                   route);
     }
@@ -264,9 +287,9 @@ static void try_variable(struct search *search, const struct frame_variable *var
 }
 
 struct data_name frame_name(struct catalog *catalog, const GArray *variables,
-                            const struct memory *memory, uint64_t runtime_address)
+                            const struct memory *memory, struct sought_word word)
 {
-    struct search search = {catalog, variables, memory, runtime_address};
+    struct search search = {catalog, variables, memory, word.runtime_address, word.access_size};
     /* Of equal answers the first stays, and an outer scope's names say more. */
     for (size_t index = variables->len; index-- > 0;)
         try_variable(&search, &g_array_index(variables, struct frame_variable, index));

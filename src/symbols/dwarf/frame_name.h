@@ -7,4 +7,4 @@
 
 /* `variables` holds struct frame_variable. Of several answers it gives the most telling. */
 struct data_name frame_name(struct catalog *catalog, const GArray *variables,
-                            const struct memory *memory, uint64_t runtime_address);
+                            const struct memory *memory, struct sought_word word);

@@ -50,10 +50,5 @@ struct data_name global_name_by_type(struct catalog *catalog, const struct table
         return global_name_by_symbol(symbol, address);
     struct type_path path = type_path_find(catalog, type, address - symbol->address);
     g_autofree char *name = variable_name(&variable, symbol);
-    return (struct data_name){
-        .kind = DATA_GLOBAL,
-        .text = g_strconcat(name, path.text, NULL),
-        .type = type_name(catalog->units, path.type),
-        .offset = path.offset,
-    };
+    return type_path_name(catalog, &path, DATA_GLOBAL, g_strconcat(name, path.text, NULL));
 }

@@ -215,7 +215,8 @@ static bool is_in_guarded_value(Dwarf_Die *record, uint64_t offset)
     return false;
 }
 
-static void take_as_owner(struct type_path *path, Dwarf_Die written, Dwarf_Die record)
+static void take_as_owner(struct type_path *path, Dwarf_Die written, Dwarf_Die record,
+                          uint64_t offset)
 {
     Dwarf_Die named = dwarf_diename(&record) ? record : written;
     for (int link = 0; link < MAXIMUM_DEPTH && !dwarf_diename(&named); link++) {
@@ -226,6 +227,7 @@ static void take_as_owner(struct type_path *path, Dwarf_Die written, Dwarf_Die r
     path->has_owner = !g_str_has_prefix(dwarf_diename(&named) ?: "{", "{");
     path->owner = named;
     path->owner_position = strlen(path->text);
+    path->owner_offset = offset;
 }
 
 static void enter_record(struct search *search, Dwarf_Die written, Dwarf_Die record,
@@ -238,7 +240,7 @@ static void enter_record(struct search *search, Dwarf_Die written, Dwarf_Die rec
     }
     catalog_complete_type(search->catalog, &record);
     if (!is_standard && !path->has_owner)
-        take_as_owner(path, written, record);
+        take_as_owner(path, written, record, offset);
     struct choice choice = {&record, is_standard, offset, path};
     try_members(search, &choice, &record);
     if (choice.rival_count == 1)
@@ -263,6 +265,17 @@ static void enter(struct search *search, Dwarf_Die type, uint64_t offset, struct
              offset + WORD_BYTES <= type_size(peeled))
         path->landing = LANDED_ON_INTEGER;
     search->depth--;
+}
+
+struct data_name type_path_name(struct catalog *catalog, const struct type_path *path,
+                                enum data_name_kind kind, char *text)
+{
+    return (struct data_name){kind,
+                              text,
+                              type_name(catalog->units, path->type),
+                              path->offset,
+                              path->has_owner ? type_size(path->owner) : 0,
+                              path->owner_offset};
 }
 
 struct type_path type_path_find(struct catalog *catalog, Dwarf_Die type, uint64_t offset)

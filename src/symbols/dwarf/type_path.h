@@ -2,6 +2,7 @@
  * synchronisation type of the system's begins, and where a union leaves the way in doubt. */
 #pragma once
 
+#include "symbols/data_name.h"
 #include "symbols/dwarf/catalog.h"
 
 /* Three lines of a screen. A longer path ends early. */
@@ -26,7 +27,11 @@ struct type_path {
     bool has_owner;
     Dwarf_Die owner;
     size_t owner_position;
+    uint64_t owner_offset; /* of the word */
 };
 
 /* `offset` is known to lie inside an object of the type. */
 struct type_path type_path_find(struct catalog *catalog, Dwarf_Die type, uint64_t offset);
+/* The name of what the path selects. Takes over `text`. */
+struct data_name type_path_name(struct catalog *catalog, const struct type_path *path,
+                                enum data_name_kind kind, char *text);

@@ -1,0 +1,88 @@
+#include "ingest/regions.h"
+
+#include "base/units.h"
+
+/* The kernel reports only mappings of code, and reading the others takes about a millisecond. */
+#define REREAD_INTERVAL_NS NS_PER_S
+
+static void clear_region(void *region)
+{
+    g_free((char *)((struct region_record *)region)->file_name);
+}
+
+static void add_if_shared(void *regions, const struct listed_mapping *mapping)
+{
+    const struct mapping_report *report = &mapping->report;
+    if (!mapping->is_shared)
+        return;
+    struct region_record region = {.kind = REGION_SHARED,
+                                   .address = report->address,
+                                   .size = report->size,
+                                   .file_name = g_strdup(report->path),
+                                   .device = mapping->device,
+                                   .file_number = report->inode,
+                                   .file_offset = report->file_offset};
+    g_array_append_val((GArray *)regions, region);
+}
+
+static const GArray *shared_regions(const struct ingest *ingest, struct process *process)
+{
+    if (process->shared_regions && ingest->now_ns < process->regions_read_ns + REREAD_INTERVAL_NS)
+        return process->shared_regions;
+    g_clear_pointer(&process->shared_regions, g_array_unref);
+    process->shared_regions = g_array_new(false, false, sizeof(struct region_record));
+    g_array_set_clear_func(process->shared_regions, clear_region);
+    process->regions_read_ns = ingest->now_ns;
+    const struct thread *youngest = process->threads.tail->data;
+    mappings_list(youngest->tid, add_if_shared, process->shared_regions);
+    return process->shared_regions;
+}
+
+static const struct region_record *find_shared(const struct ingest *ingest, struct process *process,
+                                               uint64_t address)
+{
+    const GArray *regions = ingest->process_count > 1 ? shared_regions(ingest, process) : NULL;
+    for (guint i = 0; regions && i < regions->len; i++) {
+        const struct region_record *region = &g_array_index(regions, struct region_record, i);
+        if (address - region->address < region->size)
+            return region;
+    }
+    return NULL;
+}
+
+static void declare(struct ingest *ingest, const struct process *process, struct region_record row)
+{
+    struct pair_map *declared = &ingest->dictionary.current.regions;
+    uint64_t origin = (uint64_t)process->id << 32 | (row.stack ?: (uint32_t)row.file_number);
+    if (pair_map_get(declared, origin, row.address))
+        return;
+    pair_map_set(declared, origin, row.address, true);
+    row.time_ns = ingest_time(ingest);
+    row.process = process->id;
+    recording_batch_add(ingest->batch, TABLE_REGIONS, &row);
+}
+
+void regions_declare(struct ingest *ingest, struct process *process, uint64_t address)
+{
+    const struct region_record *shared = find_shared(ingest, process, address);
+    if (shared)
+        declare(ingest, process, *shared);
+}
+
+uint64_t regions_translate(struct ingest *ingest, struct process *process, uint64_t address,
+                           struct process *other)
+{
+    if (other == process)
+        return address;
+    const struct region_record *own = find_shared(ingest, process, address);
+    const GArray *regions = own ? shared_regions(ingest, other) : NULL;
+    /* Of two mappings of one file, the lower is as a rule the later. */
+    for (guint i = 0; regions && i < regions->len; i++) {
+        const struct region_record *region = &g_array_index(regions, struct region_record, i);
+        uint64_t distance = address - own->address + own->file_offset - region->file_offset;
+        if (region->device == own->device && region->file_number == own->file_number &&
+            distance < region->size)
+            return region->address + distance;
+    }
+    return 0;
+}
