@@ -6,7 +6,9 @@
 #include "analysis/account.h"
 
 #include "analysis/blame.h"
+#include "analysis/contention.h"
 #include "analysis/holders.h"
+#include "analysis/stalls.h"
 #include "base/error.h"
 
 /* This many questions put each cause's share within a few tenths of a percent. */
@@ -25,12 +27,13 @@ struct shortfall {
 struct sweep {
     struct scene scene;
     struct holders *holders;
+    struct contention *contention;
     const struct step_observer *observer;
     uint64_t quantum_ns;
     uint64_t owed_ns[GROUP_LIMIT];
     uint64_t unknown_ns;
     uint32_t critical_thread;
-    double wasted_ns; /* spin and overhead */
+    double wasted_ns; /* spin, overhead and stalls */
 };
 
 enum busy_class account_busy_class(const struct account *account, uint32_t busy_cpus)
@@ -216,8 +219,7 @@ static void meet_sample(struct sweep *sweep, const struct step *step)
     struct actor *actor = &scene->actors[step->thread];
     const struct sample *sample = profile_sample(scene->profile, step->detail);
     struct sample_cost *cost = &account->sample_costs[step->detail];
-    double cpu_ns =
-        (double)step->other * (double)sample->cpu_ns / (double)MAX(sample->sampled_ns, 1);
+    double cpu_ns = step->other * sample_scale(sample);
     uint32_t running = CLAMP(scene->groups[GROUP_RUNNING].count, 1, account->cpus);
     actor->sample = step->detail + 1;
     set_spinning(scene, step->thread, sample->activity == ACTIVITY_SPIN);
@@ -227,9 +229,10 @@ static void meet_sample(struct sweep *sweep, const struct step *step)
     if (actor->held_lock)
         holders_meet_sample(sweep->holders, actor, step->detail, cpu_ns);
 
+    double contended_ns = contention_meet_sample(sweep->contention, step, cpu_ns);
     if (sample->activity != ACTIVITY_WORK) {
         sweep->wasted_ns += cpu_ns;
-        blame_busy_cpu(scene, step->thread, step->detail, cpu_ns);
+        blame_busy_cpu(scene, step->thread, step->detail, cpu_ns - contended_ns);
     }
     if (sample->activity != ACTIVITY_SPIN && !sample->synced_file) {
         bool is_imbalance = blame_serial_or_imbalance(scene, actor) == CAUSE_IMBALANCE;
@@ -238,12 +241,8 @@ static void meet_sample(struct sweep *sweep, const struct step *step)
     }
 }
 
-static inline void meet_step(struct sweep *sweep, const struct step *step)
+static inline void meet_state(struct sweep *sweep, const struct step *step)
 {
-    if (step->kind == STEP_SAMPLE) {
-        meet_sample(sweep, step);
-        return;
-    }
     end_state(sweep, step->thread);
     if (step->kind != STEP_BEGAN)
         begin_state(sweep, step);
@@ -258,8 +257,12 @@ static void sweep_block(void *context, const struct step *steps, uint32_t count)
     struct sweep *sweep = context;
     const struct step_observer *observer = sweep->observer;
     for (const struct step *step = steps + count; step-- > steps;) {
-        if (step->kind != STEP_NONE)
-            meet_step(sweep, step);
+        if (step->kind < STEP_SAMPLE)
+            meet_state(sweep, step);
+        else if (step->kind == STEP_SAMPLE)
+            meet_sample(sweep, step);
+        else if (step->kind == STEP_ACCESS)
+            contention_meet_access(sweep->contention, step);
         if (step->delay_ns)
             pass_time(sweep, step->delay_ns);
         if (observer)
@@ -297,12 +300,14 @@ static void sweep_init(struct sweep *sweep, struct account *account)
     scene->holder_of_lock = g_new0(uint32_t, profile->objects->len + 1);
     scene->dice = g_rand_new_with_seed(0);
     sweep->holders = holders_create(scene);
+    sweep->contention = contention_create(scene);
 }
 
 static void sweep_deinit(struct sweep *sweep)
 {
     struct scene *scene = &sweep->scene;
     holders_destroy(sweep->holders);
+    contention_destroy(sweep->contention);
     for (enum group group = GROUP_NONE; group < GROUP_LIMIT; group++)
         g_free(scene->groups[group].threads);
     g_free(scene->actors);
@@ -376,6 +381,8 @@ bool account_init(struct account *account, const struct profile *profile,
     account->holds = g_array_new(false, false, sizeof(struct hold));
     account->sample_costs = g_new0(struct sample_cost, profile->samples->len + 1);
     account->wait_costs = g_new0(struct wait_cost, profile->waits->len + 1);
+    account->stall_costs = g_new0(struct stall_cost, profile->accesses.sums->len + 1);
+    account->spot_causes = g_new0(enum cause, profile->accesses.spots->len + 1);
     account->busy_levels = g_new0(struct busy_level, account->cpus + 1);
     account->thread_critical_ns = g_new0(uint64_t, profile->threads->len);
 
@@ -383,6 +390,8 @@ bool account_init(struct account *account, const struct profile *profile,
     sweep_init(&sweep, account);
     sweep.observer = observer;
     bool is_read = steps_visit(&profile->steps, BACKWARDS, sweep_block, &sweep, error);
+    contention_judge(sweep.contention);
+    sweep.wasted_ns += stalls_charge(&sweep.scene);
     close_account(account, &sweep);
     sweep_deinit(&sweep);
     return is_read;
@@ -396,6 +405,8 @@ void account_deinit(struct account *account)
     g_clear_pointer(&account->holds, g_array_unref);
     g_free(account->sample_costs);
     g_free(account->wait_costs);
+    g_free(account->stall_costs);
+    g_free(account->spot_causes);
     g_free(account->busy_levels);
     g_free(account->thread_critical_ns);
 }

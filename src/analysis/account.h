@@ -14,8 +14,7 @@ enum busy_class {
 };
 
 enum {
-    WASTE_CAUSE_COUNT =
-        CAUSE_OVERSUBSCRIPTION - CAUSE_SPIN + 1 /* spin, overhead, oversubscription */
+    WASTE_CAUSE_COUNT = CAUSE_MEMORY_STALL - CAUSE_SPIN + 1 /* those that a running thread can be */
 };
 
 /* Time is added up in fractions of nanoseconds, since idle CPUs are shared out. */
@@ -50,6 +49,11 @@ struct wait_cost {
     double critical_ns;
 };
 
+struct stall_cost {
+    const struct spot *spot; /* that it is charged to, or NULL */
+    double lost_ns;
+};
+
 /* What the holder of a lock did while others waited for it. */
 struct hold {
     const struct object *lock;
@@ -80,6 +84,8 @@ struct account {
     GArray *holds;
     struct sample_cost *sample_costs;
     struct wait_cost *wait_costs;
+    struct stall_cost *stall_costs; /* by the sums of accesses */
+    enum cause *spot_causes;        /* CAUSE_EFFECTIVE for a spot that is only busy */
     struct busy_level *busy_levels; /* from 0 to `cpus` */
 
     uint64_t critical_ns[THREAD_BLOCKED + 1]; /* the critical path, by enum thread_state */

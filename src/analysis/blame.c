@@ -42,7 +42,14 @@ static struct charge *charge_wait(struct scene *scene, enum cause cause, uint32_
     return charge(scene, cause, profile_wait(scene->profile, wait)->object, NULL, lost_ns);
 }
 
-static void charge_sample(struct scene *scene, enum cause cause, uint32_t sample, double lost_ns)
+void blame_object(struct scene *scene, enum cause cause, const struct object *object,
+                  double lost_ns)
+{
+    charge_wait(scene, cause, (uint32_t)(object->example - profile_wait(scene->profile, 0)),
+                lost_ns);
+}
+
+void blame_sample(struct scene *scene, enum cause cause, uint32_t sample, double lost_ns)
 {
     scene->account->sample_costs[sample].wasted_ns[cause - CAUSE_SPIN] += lost_ns;
     add_debt(scene, (struct debt){cause, .sample = sample + 1, .lost_ns = lost_ns});
@@ -230,8 +237,7 @@ static void blame_root(struct scene *scene, uint32_t thread, uint32_t waiter, do
     const struct object *synced_file =
         actor->sample ? profile_sample(scene->profile, actor->sample - 1)->synced_file : NULL;
     if (actor->step.kind == STEP_RAN && synced_file) {
-        const struct wait *first = profile_wait(scene->profile, 0);
-        charge_wait(scene, CAUSE_IO, (uint32_t)(synced_file->example - first), lost_ns);
+        blame_object(scene, CAUSE_IO, synced_file, lost_ns);
     } else if (actor->step.kind == STEP_RAN) {
         const struct team *team = workers_team(&scene->account->workers, actor->team);
         enum cause cause = blame_serial_or_imbalance(scene, actor);
@@ -314,14 +320,14 @@ void blame_busy_cpu(struct scene *scene, uint32_t thread, uint32_t index, double
     uint32_t awaited = spins && sample->in_runtime ? find_spun_for(scene, actor, running_peer) : 0;
 
     if (keeps_peer_out && !running_peer) {
-        charge_sample(scene, CAUSE_OVERSUBSCRIPTION, index, lost_ns);
+        blame_sample(scene, CAUSE_OVERSUBSCRIPTION, index, lost_ns);
     } else if (object && object->is_lock && object->is_contended) {
         charge_wait(scene, CAUSE_LOCK, sample->wait - 1, lost_ns);
     } else if (awaited) {
         blame_root(scene, awaited, 0, lost_ns);
     } else {
         bool is_idle_lock = object && object->is_lock;
-        charge_sample(scene, spins && !is_idle_lock ? CAUSE_SPIN : CAUSE_OVERHEAD, index, lost_ns);
+        blame_sample(scene, spins && !is_idle_lock ? CAUSE_SPIN : CAUSE_OVERHEAD, index, lost_ns);
         scene->account->spin_in_the_way_ns += keeps_peer_out && !is_idle_lock ? lost_ns : 0;
     }
 }

@@ -19,3 +19,8 @@ enum cause blame_serial_or_imbalance(const struct scene *scene, const struct act
 /* Whether `wait`, ended by `waker`, was for what that thread did, and not for a device or a clock.
  */
 bool blame_follows_waker(const struct wait *wait, uint32_t waker);
+
+/* For time whose cause is already known. */
+void blame_object(struct scene *scene, enum cause cause, const struct object *object,
+                  double lost_ns);
+void blame_sample(struct scene *scene, enum cause cause, uint32_t sample, double lost_ns);

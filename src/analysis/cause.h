@@ -14,6 +14,9 @@
     X(SPIN, "spin", "Without it")                                                                  \
     X(OVERHEAD, "overhead", "Without it")                                                          \
     X(OVERSUBSCRIPTION, "oversubscription", "Without it")                                          \
+    X(FALSE_SHARING, "false_sharing", "Apart")                                                     \
+    X(TRUE_SHARING, "true_sharing", "Sharded")                                                     \
+    X(MEMORY_STALL, "memory_stall", "From the cache")                                              \
     X(PREEMPTED, "preempted", "With all its CPUs")                                                 \
     X(THROTTLED, "throttled", "Without the quota")                                                 \
     X(DEADLOCK, "deadlock", "")                                                                    \
@@ -32,3 +35,9 @@ struct cause_info {
 };
 
 extern const struct cause_info cause_infos[CAUSE_LIMIT];
+
+/* What is charged to these is an upper bound: an access takes some time even from the cache. */
+static inline bool cause_is_stall(enum cause cause)
+{
+    return cause >= CAUSE_FALSE_SHARING && cause <= CAUSE_MEMORY_STALL;
+}

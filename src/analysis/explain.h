@@ -10,6 +10,11 @@ void explain_objects(struct finding *finding, const struct account *account, con
 void explain_work(struct finding *finding, const struct account *account, const struct team *team);
 /* Spin, overhead or oversubscription. */
 void explain_waste(struct finding *finding, const struct account *account);
+/* Sharing or a memory stall, by the costliest spot of its family. */
+void explain_memory(struct finding *finding, const struct account *account,
+                    const struct spot *spot);
+/* What would end the stalls that are charged to a spot. Free it with g_free. */
+char *explain_fix(const struct account *account, const struct spot *spot);
 /* Preemption or throttling. */
 void explain_machine(struct finding *finding, const struct account *account);
 

@@ -12,6 +12,8 @@
 /* Code that had a lock in this share of its samples is taken to have it always: the rest of the
  * time nobody was waiting, so the recording does not show it. */
 #define HELD_SHARE 0.03
+/* An access from the cache takes about a nanosecond, and one that misses a hundred. */
+#define LEAST_UNSTALLED_SHARE 0.01
 
 static bool can_tell(const struct account *account)
 {
@@ -74,6 +76,14 @@ double predict_without_cause(const struct account *account, enum cause cause, do
         after_ns = CLAMP((double)(account->workers.most_work_ns * account->usable_cpus), after_ns,
                          before_ns);
     return can_tell(account) && after_ns > 0 ? before_ns / after_ns : 0;
+}
+
+double predict_without_stalls(const struct account *account, double lost_ns, double critical_ns)
+{
+    double before_ns = account_usable_ns(account) - withheld_ns(account);
+    double path_ns = (double)(account->elapsed_ns - account->critical_ns[THREAD_READY]);
+    double share = MAX(lost_ns / MAX(before_ns, 1), critical_ns / MAX(path_ns, 1));
+    return can_tell(account) ? 1 / MAX(1 - share, LEAST_UNSTALLED_SHARE) : 0;
 }
 
 /* Samples on one line, reached by one path, are under the same locks. */

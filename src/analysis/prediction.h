@@ -14,6 +14,10 @@ double predict_without_objects(struct predictor *predictor, enum cause cause, bo
 /* For a cause that is not a wait: the work that is left is spread over the usable CPUs. */
 double predict_without_cause(const struct account *account, enum cause cause, double lost_ns);
 
+/* The most that could be won. `critical_ns` is the part of `lost_ns` that is on the critical path.
+ */
+double predict_without_stalls(const struct account *account, double lost_ns, double critical_ns);
+
 struct forecast {
     uint32_t cpus;
     double elapsed_ns; /* 0 when the recording cannot tell */

@@ -142,7 +142,7 @@ static void meet_step(void *context, const struct step *step, uint64_t time_ns,
     struct scribe *scribe = context;
     if (step->kind == STEP_SAMPLE)
         meet_sample(scribe, step, time_ns);
-    else if (step->kind != STEP_NONE)
+    else if (step->kind < STEP_SAMPLE)
         meet_state(scribe, step, time_ns);
     if (critical_thread == scribe->critical_thread)
         return;

@@ -78,6 +78,55 @@ static struct finding *judge_the_rest(const struct account *account, enum cause 
     return finding;
 }
 
+/* The stalls that one fix would end. */
+struct stall_complaint {
+    struct complaint complaint; /* of its costliest spot */
+    double critical_ns;
+    double most_ns; /* of any one spot */
+};
+
+static GArray *gather_stalls(const struct account *account, enum cause cause)
+{
+    const struct profile *profile = account->profile;
+    GArray *complaints = g_array_new(false, true, sizeof(struct stall_complaint));
+    g_autofree double *spot_ns = g_new0(double, profile->accesses.spots->len);
+    struct pair_map numbers = {0};
+    for (uint32_t i = 0; i < profile->accesses.sums->len; i++) {
+        const struct stall_cost *cost = &account->stall_costs[i];
+        if (cost->lost_ns <= 0 || account->spot_causes[cost->spot->id] != cause)
+            continue;
+        uint32_t number = pair_map_number(&numbers, (uintptr_t)cost->spot->family, 0);
+        g_array_set_size(complaints, numbers.count);
+        struct stall_complaint *sum =
+            &g_array_index(complaints, struct stall_complaint, number - 1);
+        uint32_t sample = accesses_sum(&profile->accesses, i)->sample - 1;
+        sum->complaint.lost_ns += cost->lost_ns;
+        sum->critical_ns += cost->lost_ns * account->sample_costs[sample].critical_ns /
+                            (double)MAX(profile_sample(profile, sample)->cpu_ns, 1);
+        if ((spot_ns[cost->spot->id] += cost->lost_ns) > sum->most_ns) {
+            sum->most_ns = spot_ns[cost->spot->id];
+            sum->complaint.subject = cost->spot;
+        }
+    }
+    pair_map_deinit(&numbers);
+    g_array_sort(complaints, compare_complaints);
+    return complaints;
+}
+
+static void judge_stalls(const struct account *account, enum cause cause, double least_ns,
+                         GPtrArray *findings)
+{
+    g_autoptr(GArray) complaints = gather_stalls(account, cause);
+    const struct stall_complaint *parts = (const struct stall_complaint *)complaints->data;
+    for (uint32_t i = 0; i < complaints->len && (i == 0 || parts[i].complaint.lost_ns >= least_ns);
+         i++) {
+        struct finding *finding = finding_create(cause, parts[i].complaint.lost_ns);
+        explain_memory(finding, account, parts[i].complaint.subject);
+        finding->speedup = predict_without_stalls(account, finding->lost_ns, parts[i].critical_ns);
+        g_ptr_array_add(findings, finding);
+    }
+}
+
 static void judge_cause(struct predictor *predictor, enum cause cause, GPtrArray *findings)
 {
     const struct account *account = predictor->account;
@@ -85,6 +134,10 @@ static void judge_cause(struct predictor *predictor, enum cause cause, GPtrArray
     struct complaint whole = {NULL, account->core_ns[cause]};
     if (!cause_infos[cause].assumption || whole.lost_ns < least_ns)
         return;
+    if (cause_is_stall(cause)) {
+        judge_stalls(account, cause, least_ns, findings);
+        return;
+    }
     g_autoptr(GArray) complaints = gather_complaints(account, cause);
     const struct complaint *parts = (const struct complaint *)complaints->data;
     bool is_of_objects = cause == CAUSE_LOCK || cause == CAUSE_IO || cause == CAUSE_SLEEP;

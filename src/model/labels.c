@@ -141,8 +141,7 @@ static char *name_object(const struct profile *profile, const struct object *obj
         object->kind == WAIT_KERNEL_LOCK ? noun_of(object) : label_activity(profile, wait), wait);
 }
 
-/* "shards[3].mu" and "shards[7].mu" are both "shards[].mu". */
-static char *without_indexes(const char *name)
+char *label_without_indexes(const char *name)
 {
     GString *text = g_string_new(NULL);
     for (const char *next = name; *next; next++) {
@@ -163,7 +162,7 @@ static void describe(struct profile *profile, struct object *object)
     g_autofree char *family =
         wait_is_on_file(profile, object->example)
             ? at_site(label_activity(profile, object->example), object->example)
-            : without_indexes(object->kind == WAIT_ALLOCATOR ? noun_of(object) : name);
+            : label_without_indexes(object->kind == WAIT_ALLOCATOR ? noun_of(object) : name);
     object->family = code_intern(code, family);
 }
 

@@ -11,3 +11,5 @@ const struct module *label_library(const struct wait *wait);
 
 /* Sets each object's name, label, phrase and family. No two of a kind get the same label. */
 void labels_assign(struct profile *profile);
+/* "shards[3].mu" and "shards[7].mu" are both "shards[].mu". Free it with g_free. */
+char *label_without_indexes(const char *name);

@@ -2,6 +2,8 @@ model = declare_dependency(
   link_with: static_library(
     'model',
     [
+      'access_tally.c',
+      'accesses.c',
       'activity.c',
       'ballot.c',
       'bookmarks.c',
@@ -14,6 +16,7 @@ model = declare_dependency(
       'objects.c',
       'pools.c',
       'profile.c',
+      'spots.c',
       'stacks.c',
       'states.c',
       'static_libc.c',

@@ -6,6 +6,7 @@
 #include "model/cpus.h"
 #include "model/objects.h"
 #include "model/pools.h"
+#include "model/spots.h"
 #include "model/stacks.h"
 #include "model/static_libc.h"
 #include "model/tally.h"
@@ -16,6 +17,7 @@ static struct profile *create_profile(void)
     struct profile *profile = g_new0(struct profile, 1);
     code_init(&profile->code);
     listings_init(&profile->listings);
+    accesses_init(&profile->accesses);
     profile->notes = g_ptr_array_new();
     profile->threads = g_ptr_array_new_with_free_func(g_free);
     profile->pools = g_ptr_array_new_with_free_func(g_free);
@@ -36,6 +38,7 @@ void profile_destroy(struct profile *profile)
     code_deinit(&profile->code);
     steps_deinit(&profile->steps);
     listings_deinit(&profile->listings);
+    accesses_deinit(&profile->accesses);
     g_clear_pointer(&profile->bookmarks, bookmarks_destroy);
     g_ptr_array_unref(profile->notes);
     g_ptr_array_unref(profile->threads);
@@ -84,6 +87,13 @@ static void read_data_name(struct profile *profile, struct data_name_record reco
     g_array_append_val(profile->data_names, record);
 }
 
+static void read_region(struct profile *profile, struct region_record record)
+{
+    record.file_name = code_intern(&profile->code, record.file_name);
+    record.stack = code_recorded_stack(&profile->code, record.stack);
+    g_array_append_val(profile->accesses.regions, record);
+}
+
 static void read_mark(struct profile *profile, struct mark_record mark,
                       const struct profile_options *options)
 {
@@ -126,6 +136,8 @@ static void read_facts(struct profile *profile, const struct recording_chunk *ch
             read_note(profile, (const struct note_record *)chunk->rows + i);
         } else if (chunk->table == TABLE_DATA_NAMES) {
             read_data_name(profile, ((const struct data_name_record *)chunk->rows)[i]);
+        } else if (chunk->table == TABLE_REGIONS) {
+            read_region(profile, ((const struct region_record *)chunk->rows)[i]);
         } else if (chunk->table == TABLE_LOAD) {
             read_load(profile, (const struct load_record *)chunk->rows + i, options);
         } else if (chunk->table == TABLE_MARKS) {
@@ -209,5 +221,6 @@ struct profile *profile_load(const char *path, const struct profile_options *opt
     static_libc_mark(profile);
     activity_assign(profile);
     objects_assign(profile);
+    spots_assign(profile);
     return profile;
 }

@@ -4,7 +4,7 @@
  * not with the number of events. A loaded profile does not change. */
 #pragma once
 
-#include "model/code.h"
+#include "model/accesses.h"
 #include "model/listings.h"
 #include "model/steps.h"
 #include "runtimes/futex.h"
@@ -222,6 +222,7 @@ struct profile {
     struct code code;
     struct steps steps;
     struct listings listings;
+    struct accesses accesses;
     struct bookmarks *bookmarks; /* or NULL */
     GPtrArray *notes;            /* strings */
     GPtrArray *threads;          /* by id; 0 is NULL */
@@ -277,6 +278,12 @@ static inline const struct call *profile_call(const struct profile *profile, uin
 static inline bool profile_measures(const struct profile *profile, enum measure measure)
 {
     return profile->run.measures & measure;
+}
+
+/* What turns the weights of its events into CPU time. */
+static inline double sample_scale(const struct sample *sample)
+{
+    return (double)sample->cpu_ns / (double)MAX(sample->sampled_ns, 1);
 }
 
 /* `waker` if it was seen to end such a wait, and 0 if that is only presumed. */

@@ -16,6 +16,8 @@ enum step_kind {
     STEP_WAITED,  /* `detail` is the wait, and `other` the thread that ended it, or 0 */
     STEP_BEGAN,   /* the thread's life, made by `other` if that is known */
     STEP_SAMPLE,  /* `detail` is the sample, and `other` its weight in nanoseconds */
+    STEP_ACCESS,  /* `detail` is its sum; `other` the thread's samples since it was last on the line
+                   */
     STEP_NONE,    /* only time has passed */
 };
 

@@ -1,6 +1,7 @@
 #include "model/tally.h"
 
 #include "base/units.h"
+#include "model/access_tally.h"
 #include "model/bookmarks.h"
 #include "model/calls.h"
 
@@ -41,6 +42,7 @@ struct tally {
     uint64_t last_event_ns;
     uint64_t gap_begin_ns;
     struct call_reader calls;
+    struct access_tally *accesses;
     /* Each of these holds an index plus one. */
     struct pair_map usages;
     struct pair_map sample_shapes;
@@ -265,9 +267,22 @@ static void add_sample(struct tally *tally, const struct event_record *event)
     sample->cpu_ns += event->amount;
     sample->sampled_ns += event->amount;
     sample->last_ns = event->time_ns;
+    access_tally_add_sample(tally->accesses, event, index);
     add_step(tally, event->time_ns,
              (struct step){0, event->thread, STEP_SAMPLE, index,
                            (uint32_t)MIN(event->amount, UINT32_MAX)});
+}
+
+static void add_access(struct tally *tally, const struct event_record *event)
+{
+    if (event->kind == EVENT_WATCH) {
+        access_tally_add_watch(tally->accesses, event);
+        return;
+    }
+    struct step step = access_tally_add_access(tally->accesses, event,
+                                               find_usage(tally, event->thread, event->cpu));
+    if (step.kind != STEP_NONE)
+        add_step(tally, event->time_ns, step);
 }
 
 static inline void note_stack(struct tally *tally, uint32_t thread_id, uint32_t stack_id)
@@ -288,6 +303,10 @@ static inline void count_event(struct tally *tally, const struct event_record *e
 {
     struct profile *profile = tally->profile;
     profile->event_count++;
+    if (G_UNLIKELY(event->kind == EVENT_ACCESS || event->kind == EVENT_WATCH)) {
+        add_access(tally, event);
+        return;
+    }
     profile->scheduler_event_count += event->kind <= EVENT_WAKE;
     if (event->stack)
         profile->stack_count_by_root[code_stack(&profile->code, event->stack)->root]++;
@@ -455,6 +474,7 @@ struct tally *tally_create(struct profile *profile, const struct profile_options
         recording_reader_skip_events(reader, tally->chunk_count);
     }
     call_reader_init(&tally->calls, profile);
+    tally->accesses = access_tally_create(profile);
     g_ptr_array_add(profile->threads, NULL);
     return tally;
 }
@@ -495,6 +515,7 @@ void tally_destroy(struct tally *tally)
 {
     states_destroy(tally->states);
     call_reader_deinit(&tally->calls);
+    access_tally_destroy(tally->accesses);
     pair_map_deinit(&tally->usages);
     pair_map_deinit(&tally->sample_shapes);
     pair_map_deinit(&tally->samples);

@@ -28,8 +28,7 @@ struct era {
 
 struct finder {
     struct profile *profile;
-    struct pair_map first_names; /* by process and address: an index of a name, plus one */
-    struct pair_map functions;   /* by object and function: whether that waited on it or woke it */
+    struct pair_map functions; /* by object and function: whether that waited on it or woke it */
 };
 
 static uint32_t process_of(const struct profile *profile, const struct wait *wait)
@@ -65,13 +64,25 @@ static int compare_uses(const void *first_pointer, const void *second_pointer)
                       ?: compare_numbers(first->wait->first_ns, second->wait->first_ns);
 }
 
-static void index_names(struct finder *finder)
+/* The names of one word, in time order, are those from `*first` up to the index that is returned.
+ */
+static uint32_t names_of(const struct profile *profile, uint32_t process, uint64_t address,
+                         uint32_t *first)
 {
-    g_array_sort(finder->profile->data_names, compare_names);
-    for (uint32_t i = finder->profile->data_names->len; i-- > 0;) {
-        const struct data_name_record *name = name_at(finder->profile, i);
-        pair_map_set(&finder->first_names, name->process, name->address, i + 1);
+    const struct data_name_record earliest = {0, process, address};
+    *first = 0;
+    uint32_t end = profile->data_names->len;
+    while (*first < end) {
+        uint32_t middle = *first + (end - *first) / 2;
+        if (compare_names(name_at(profile, middle), &earliest) < 0)
+            *first = middle + 1;
+        else
+            end = middle;
     }
+    while (end < profile->data_names->len && name_at(profile, end)->process == process &&
+           name_at(profile, end)->address == address)
+        end++;
+    return end;
 }
 
 static bool is_better(const struct data_name_record *name, const struct data_name_record *best)
@@ -84,16 +95,26 @@ static const struct data_name_record *find_name(const struct finder *finder,
                                                 const struct wait *wait)
 {
     const struct profile *profile = finder->profile;
-    uint32_t process = process_of(profile, wait);
     const struct data_name_record *best = NULL;
-    uint32_t first = (uint32_t)pair_map_get(&finder->first_names, process, wait->address);
-    for (uint32_t i = first - 1; first && i < profile->data_names->len; i++) {
+    for (uint32_t i = 0, end = names_of(profile, process_of(profile, wait), wait->address, &i);
+         i < end; i++) {
         const struct data_name_record *name = name_at(profile, i);
-        if (name->process != process || name->address != wait->address ||
-            name->time_ns > MAX(wait->last_ns, profile->from_ns))
+        if (name->time_ns > MAX(wait->last_ns, profile->from_ns))
             break;
         bool is_current = name->time_ns >= wait->first_ns || name->time_ns < profile->from_ns;
         if (name->module || (is_current && is_better(name, best)))
+            best = name;
+    }
+    return best;
+}
+
+const struct data_name_record *words_find_name(const struct profile *profile, uint32_t process,
+                                               uint64_t address, uint64_t time_ns)
+{
+    const struct data_name_record *best = NULL;
+    for (uint32_t i = 0, end = names_of(profile, process, address, &i); i < end; i++) {
+        const struct data_name_record *name = name_at(profile, i);
+        if (!best || (name->time_ns <= time_ns && !is_better(best, name)))
             best = name;
     }
     return best;
@@ -287,7 +308,7 @@ static void settle_kind(struct object *object)
 void words_assign(struct profile *profile)
 {
     struct finder finder = {profile};
-    index_names(&finder);
+    g_array_sort(profile->data_names, compare_names);
     g_autoptr(GArray) uses = list_uses(profile);
     const struct use *use = (const struct use *)uses->data;
     struct object *object = NULL;
@@ -301,6 +322,5 @@ void words_assign(struct profile *profile)
     spread_names(profile);
     for (uint32_t i = 0; i < profile->objects->len; i++)
         settle_kind(g_ptr_array_index(profile->objects, i));
-    pair_map_deinit(&finder.first_names);
     pair_map_deinit(&finder.functions);
 }

@@ -6,3 +6,6 @@
 
 /* Gives each wait that has an address its object, with a kind and what is known of its name. */
 void words_assign(struct profile *profile);
+/* After that: the best name that a word had been given by `time_ns`, or else its first; or NULL. */
+const struct data_name_record *words_find_name(const struct profile *profile, uint32_t process,
+                                               uint64_t address, uint64_t time_ns);

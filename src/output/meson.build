@@ -9,6 +9,7 @@ output = declare_dependency(
       'figures.c',
       'json.c',
       'screen.c',
+      'text_memory.c',
       'text_summary.c',
       'text_table.c',
       'text_tree.c',

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "output/figures.h"
 #include "output/output.h"
+#include "output/text_memory.h"
 #include "output/text_table.h"
 #include "output/text_verdict.h"
 
@@ -246,7 +247,17 @@ static void print_summary(const struct result_table *table, const char *path,
     const struct function *function = table->next_function;
     if (function)
         print_command(screen, "", *function->file ? "source" : "callers", function, path);
-    print_command(screen, "", table->waits->rows->len ? "waits" : "threads", NULL, path);
+    print_command(screen, "", table->next_view, NULL, path);
+}
+
+/* Returns how many it leaves out. */
+static uint32_t print_rows(const struct result_table *table, const struct screen *screen)
+{
+    if (table->slots[COLUMN_EVIDENCE] && !table->has_chosen_columns)
+        return text_verdict_print_findings(table, screen, UINT32_MAX);
+    if (table->slots[COLUMN_ACCESSES] && !table->has_chosen_columns)
+        return text_memory_print(table, screen);
+    return text_table_print(table, screen);
 }
 
 void output_text(const struct result_table *table, const char *path, const struct screen *screen)
@@ -255,9 +266,7 @@ void output_text(const struct result_table *table, const char *path, const struc
         print_summary(table, path, screen);
         return;
     }
-    bool has_findings = table->slots[COLUMN_EVIDENCE] && !table->has_chosen_columns;
-    uint32_t left_out = has_findings ? text_verdict_print_findings(table, screen, UINT32_MAX)
-                                     : text_table_print(table, screen);
+    uint32_t left_out = print_rows(table, screen);
     if (left_out) {
         g_autofree char *rows = text_counted(left_out, "more row", NULL);
         g_autofree char *text = g_strdup_printf("%s; --limit all shows every one.", rows);

@@ -95,15 +95,29 @@ enum unit {
     X(ADVICE, "advice", "advice", TEXT, "what usually helps") \
     X(SPEEDUP, "speedup", "speedup", RATIO, "elapsed time now over that without the cause") \
     X(IS_FLOOR, "speedup_is_floor", "floor", FLAG, "whether a fix is likely to win more") \
+    X(IS_CEILING, "is_upper_bound", "bound", FLAG, "whether lost_s and speedup are the most that it can be") \
     X(ASSUMPTION, "assumption", "assumption", TEXT, "what the speedup takes a fix to do") \
     X(GAIN, "gain", "gain", TEXT, "the speedup in a sentence") \
     X(EVIDENCE, "evidence", "evidence", TABLE, "the places in the code that bear it out") \
     X(ROLE, "role", "role", TEXT, "what happens there") \
     X(REMARK, "remark", "remark", TEXT, "how much") \
+    X(STALL, "stall_s", "stall", TIME, "CPU time in which samples were at an access to this memory") \
+    X(VERDICT, "verdict", "verdict", TEXT, "false or true sharing; in memory also lock or misses") \
+    X(SPAN, "span_bytes", "bytes", COUNT, "a cache line's size, or how far one thread's addresses spread") \
+    X(MAPPED_FILE, "mapped_file", "mapped file", TEXT, "through which processes share the memory") \
+    X(ALLOCATION_FUNCTION, "allocation_function", "allocated in", FUNCTION, \
+      "with --heap, the user's frame that allocated the memory") \
+    X(ALLOCATION_FILE, "allocation_file", "allocation's source", FILE, "the source file of that frame") \
+    X(ALLOCATION_LINE, "allocation_line", "allocation's line", NUMBER, "the source line of that frame") \
+    X(ACCESSES, "accesses", "accesses", TABLE, "who uses which bytes, and from where") \
+    X(OFFSET, "offset", "offset", NUMBER, "of the first byte, in its cache line") \
+    X(SIZE, "size", "size", NUMBER, "how many bytes") \
+    X(FIELD, "field", "field", TEXT, "what the program calls them") \
+    X(WRITE, "write", "write", FLAG, "whether they are written") \
     X(RELATION, "relation", "relation", TEXT, "caller or callee") \
     X(OF, "of", "of", FUNCTION, "the function whose caller or callee this is") \
     X(TEXT, "text", "", CODE, "the line's text") \
-    X(ADDRESS, "address", "address", ADDRESS, "of an instruction in its module, or of the word waited on") \
+    X(ADDRESS, "address", "address", ADDRESS, "of an instruction in its module, a word waited on, or a cache line") \
     X(INSTRUCTION, "instruction", "instruction", CODE, "with the name of a branch's target") \
     X(PROGRAM, "program", "program", TEXT, "the base name of the command") \
     X(COMMAND, "command", "command", TEXT, "the command, quoted for a shell") \

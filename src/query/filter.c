@@ -87,6 +87,8 @@ static bool get_subject(const struct profile *profile, enum key key, uint32_t in
         subject->usage = profile_usage(profile, index);
     else if (domain == DOMAIN_WAIT && index < profile->waits->len)
         subject->wait = profile_wait(profile, index);
+    else if (key == KEY_OBJECT && index - profile->waits->len < profile->accesses.spots->len)
+        subject->spot = profile->accesses.spots->pdata[index - profile->waits->len];
     else
         return false;
     return true;
@@ -101,9 +103,11 @@ static bool accept_matches(struct filter *filter, const struct condition *condit
     enum match best = MATCH_NONE;
     for (uint32_t i = 0; get_subject(filter->profile, key, i, &subject); i++) {
         uint64_t identity = key_identity(key, &subject);
-        if (pair_map_get(&matches, 0, identity))
+        /* The spots of a family go by names of their own. */
+        enum match match = (enum match)pair_map_get(&matches, 0, identity);
+        if (match && !subject.spot)
             continue;
-        enum match match = match_subject(condition, &subject);
+        match = MIN(match ?: MATCH_NONE, match_subject(condition, &subject));
         pair_map_set(&matches, 0, identity, match);
         best = MIN(best, match);
     }
@@ -241,6 +245,14 @@ bool filter_keeps_wait(const struct filter *filter, const struct wait *wait)
     return keeps_stacks(filter, wait->stack, wait->kernel_stack) &&
            filter_keeps_usage(filter, wait->usage) &&
            keeps(filter, DOMAIN_WAIT, &(struct subject){.wait = wait});
+}
+
+bool filter_keeps_access(const struct filter *filter, const struct access_sum *sum,
+                         const struct spot *spot)
+{
+    return keeps_stacks(filter, sum->stack, STACK_NONE) && filter_keeps_usage(filter, sum->usage) &&
+           !filter_has_key(filter, KEY_KIND) &&
+           keeps(filter, DOMAIN_WAIT, &(struct subject){.spot = spot});
 }
 
 static uint16_t keys_of_frame(const struct filter *filter, const struct frame *frame)

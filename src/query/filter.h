@@ -28,6 +28,8 @@ bool filter_has_place(const struct filter *filter);
 bool filter_keeps_usage(const struct filter *filter, uint32_t usage);
 bool filter_keeps_sample(const struct filter *filter, const struct sample *sample);
 bool filter_keeps_wait(const struct filter *filter, const struct wait *wait);
+bool filter_keeps_access(const struct filter *filter, const struct access_sum *sum,
+                         const struct spot *spot);
 /* Whether this one frame meets the conditions on every code key. */
 bool filter_matches_frame(const struct filter *filter, const struct frame *frame);
 /* Whether a condition on `function` names that of this frame. */

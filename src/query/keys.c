@@ -104,7 +104,7 @@ uint64_t key_identity(enum key key, const struct subject *subject)
     case KEY_SOCKET:
         return subject->usage->socket;
     case KEY_OBJECT:
-        return subject->wait->object->id;
+        return subject->spot ? (uintptr_t)subject->spot->family : subject->wait->object->id;
     case KEY_STACK:
         return subject->wait->stack;
     default:
@@ -172,6 +172,9 @@ GPtrArray *key_names(enum key key, const struct subject *subject)
         add_code_names(names, key, subject->frame);
     } else if (key_infos[key].domain == DOMAIN_THREAD) {
         add_thread_names(names, key, subject->usage);
+    } else if (subject->spot) {
+        g_ptr_array_add(names, g_strdup(subject->spot->family));
+        g_ptr_array_add(names, g_strdup(subject->spot->label));
     } else if (key == KEY_KIND) {
         g_ptr_array_add(names, g_strdup(wait_kind_name(subject->wait->kind)));
     } else {
@@ -212,7 +215,7 @@ char *key_label(enum key key, const struct subject *subject)
             return g_strdup_printf("unknown %s", key_infos[key].name);
         return g_strdup_printf("%s %" PRIu64, key_infos[key].name, key_identity(key, subject));
     case KEY_OBJECT:
-        return g_strdup(subject->wait->object->label);
+        return g_strdup(subject->spot ? subject->spot->family : subject->wait->object->label);
     default:
         return g_strdup(wait_kind_name(subject->wait->kind));
     }
@@ -264,6 +267,8 @@ void key_write(enum key key, const struct subject *subject, struct result_table 
 {
     if (key_infos[key].domain == DOMAIN_THREAD) {
         write_thread(key, subject, table, row);
+    } else if (key == KEY_OBJECT && subject->spot) {
+        table_set_text(table, row, COLUMN_OBJECT, subject->spot->family);
     } else if (key == KEY_STACK) {
         table_set(table, row, COLUMN_STACK,
                   (struct cell){CELL_STACK, .number = subject->wait->stack});

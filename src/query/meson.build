@@ -31,6 +31,7 @@ query = declare_dependency(
       'view_findings.c',
       'view_hotspots.c',
       'view_marks.c',
+      'view_memory.c',
       'view_source.c',
       'view_summary.c',
       'view_threads.c',

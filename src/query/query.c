@@ -8,9 +8,9 @@
 #include "query/estimates.h"
 
 const struct view *const views[] = {
-    &summary_view, &findings_view,    &causes_view, &hotspots_view, &tree_view,
-    &callers_view, &source_view,      &asm_view,    &threads_view,  &waits_view,
-    &wakes_view,   &concurrency_view, &marks_view,  NULL,
+    &summary_view, &findings_view,    &causes_view,  &hotspots_view, &tree_view,  &callers_view,
+    &source_view,  &asm_view,         &threads_view, &waits_view,    &wakes_view, &sharing_view,
+    &memory_view,  &concurrency_view, &marks_view,   NULL,
 };
 
 struct profile_options query_profile_options(const struct request *request)

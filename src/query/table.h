@@ -42,6 +42,7 @@ struct subject {
     const struct frame *frame; /* NULL for a wait without a stack */
     const struct usage *usage;
     const struct wait *wait;
+    const struct spot *spot; /* has an object, in place of a wait */
 };
 
 #define NO_ROW UINT32_MAX
@@ -83,6 +84,7 @@ struct result_table {
     struct result_table *hotspots;
     struct result_table *waits;
     const struct function *next_function; /* worth a closer look; may be NULL */
+    const char *next_view;
 
     GArray *rows;
     GArray *cells;

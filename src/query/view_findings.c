@@ -42,7 +42,10 @@ static char *describe_gain(const struct finding *finding)
         return g_strdup_printf("%s: no faster, but cheaper.", assumption);
     g_autofree char *ratio = text_ratio(finding->speedup);
     return g_strdup_printf("%s: %s %sx faster.", assumption,
-                           finding->speedup_is_floor ? "at least" : "about", ratio);
+                           cause_is_stall(finding->cause) ? "at most"
+                           : finding->speedup_is_floor    ? "at least"
+                                                          : "about",
+                           ratio);
 }
 
 static void add_finding(const struct run *run, const struct finding *finding)
@@ -62,6 +65,7 @@ static void add_finding(const struct run *run, const struct finding *finding)
     }
     table_set_number(table, row, COLUMN_IS_FLOOR,
                      finding->speedup > 0 && finding->speedup_is_floor);
+    table_set_number(table, row, COLUMN_IS_CEILING, cause_is_stall(finding->cause));
     table_set_table(table, row, COLUMN_EVIDENCE, list_evidence(run, finding));
 }
 
@@ -83,7 +87,7 @@ const struct view findings_view = {
     .needs = NEEDS_STEPS | NEEDS_ACCOUNT,
     .figures = COLUMN_LIST(COLUMN_KIND, COLUMN_TITLE, COLUMN_ADVICE, COLUMN_OBJECT, COLUMN_FUNCTION,
                            COLUMN_MODULE, COLUMN_FILE, COLUMN_LINE, COLUMN_LOST, COLUMN_SPEEDUP,
-                           COLUMN_IS_FLOOR),
+                           COLUMN_IS_FLOOR, COLUMN_IS_CEILING),
     .details = COLUMN_LIST(COLUMN_ASSUMPTION, COLUMN_GAIN, COLUMN_EVIDENCE),
     .text_details = COLUMN_LIST(COLUMN_TITLE),
     .name_column = COLUMN_TITLE,

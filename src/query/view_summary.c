@@ -148,6 +148,16 @@ static uint32_t count_hot_rows(const struct result_table *hotspots)
     return count;
 }
 
+static const struct view *find_next_view(const struct result_table *summary,
+                                         const struct result_table *findings)
+{
+    if (!findings || !table_number(findings, 0, COLUMN_IS_CEILING))
+        return summary->waits->rows->len ? &waits_view : &threads_view;
+    return table_cell(findings, 0, COLUMN_KIND)->text == cause_infos[CAUSE_MEMORY_STALL].name
+               ? &memory_view
+               : &sharing_view;
+}
+
 static bool fill_summary(const struct run *run, GError **error G_GNUC_UNUSED)
 {
     const struct request *request = run->request;
@@ -176,6 +186,7 @@ static bool fill_summary(const struct run *run, GError **error G_GNUC_UNUSED)
         MIN(request->has_limit ? request->limit : hot_rows, count_hot_rows(table->hotspots));
     if (has_findings && table_cell(findings, 0, COLUMN_FUNCTION)->type != CELL_NULL)
         table->next_function = table_cell(findings, 0, COLUMN_FUNCTION)->function;
+    table->next_view = find_next_view(table, has_findings ? findings : NULL)->name;
     return true;
 }
 

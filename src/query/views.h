@@ -52,7 +52,7 @@ struct view {
 
 extern const struct view summary_view, hotspots_view, tree_view, callers_view, source_view,
     asm_view, threads_view, waits_view, wakes_view, concurrency_view, causes_view, findings_view,
-    marks_view;
+    sharing_view, memory_view, marks_view;
 
 /* The default comes first, and NULL last. */
 extern const struct view *const views[];
