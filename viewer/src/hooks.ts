@@ -1,5 +1,5 @@
 import { createContext, type RefObject } from "preact";
-import { useContext, useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useContext, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { messageOf, type Recording, requestJson } from "./api";
 import { Store } from "./store";
 
@@ -83,7 +83,7 @@ export function useViewport<T extends HTMLElement = HTMLDivElement>(): [RefObjec
 export function useShortcuts(actions: Record<string, () => void>): void {
   const latest = useRef(actions);
   latest.current = actions;
-  useEffect(() => {
+  useLayoutEffect(() => {
     const onKey = (event: KeyboardEvent): void => {
       const takers = ["input"];
       if (!/^\d$/.test(event.key)) takers.push("select");

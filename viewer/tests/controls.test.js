@@ -61,6 +61,7 @@ journey("keys walk a tree and open its source", server, async ({ page, visit }) 
   await page.keyboard.press("ArrowRight");
   await eventually(async () => assert.equal(await rowCount(), before));
   await page.keyboard.press("ArrowDown");
+  await rest(page);
   const name = await rowName(page, 2).innerText();
   await hasTexts(page.getByRole("complementary").getByRole("heading", { level: 2 }), [name]);
   await page.keyboard.press("c");
@@ -120,8 +121,9 @@ journey("lanes show their states in either theme", server, async ({ page, visit 
     .getByRole("treeitem", { name: /^request-\d+/ })
     .first()
     .waitFor();
-  for (let step = 0; step < 3; step++) await page.keyboard.press("w");
+  await page.keyboard.press("w");
   await eventually(() => assert.match(parameter(page, "window"), /s\.\..*s/));
+  await rest(page);
   const length = await page.getByText("in view").innerText();
   await page.reload();
   await hasTexts(page.getByText("in view"), [length]);
