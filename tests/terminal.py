@@ -6,6 +6,7 @@ import fcntl
 import os
 import re
 import select
+import signal
 import struct
 import termios
 
@@ -46,6 +47,11 @@ class Terminal:
         while not (match := re.search(pattern, self.screen)):
             assert self.read_more(), f"{pattern!r} is not in {self.screen!r}"
         return match
+
+    def interrupt_listener(self):
+        """Types Ctrl-C and awaits the answer of workloads/listener.c, which can outrun the echo."""
+        self.type("\x03")
+        self.expect_match(rf"(?m)^\r*(\^C)?{signal.SIGINT:d}(\^C)?\r*\n")
 
     def finish(self, status=0):
         """All that was shown."""

@@ -97,8 +97,7 @@ def test_ctrl_c_on_a_terminal_reaches_the_program_once(collector, build, tmp_pat
     path = tmp_path / "run.weft"
     with on_terminal(WEFT, "record", "-q", "-o", path, "--", build("listener.c")) as terminal:
         terminal.expect("\n")
-        terminal.type("\x03")
-        terminal.expect(f"{signal.SIGINT:d}\n")
+        terminal.interrupt_listener()
         time.sleep(SECOND_SIGNAL_WAIT_S)
         terminal.type("\x04")
         lines = terminal.finish().replace("^C", "").splitlines()

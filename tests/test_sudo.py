@@ -312,8 +312,7 @@ def check_ending(shell, status, signals):
 def test_the_program_keeps_sudos_terminal_after_the_duration(shell):
     with listening(shell, "--duration 300ms") as pid:
         shell.expect_match(f"(?s)weft report.*runs on.*waiting for process {pid}")
-        shell.type("\x03")
-        shell.expect("^C2\n")
+        shell.interrupt_listener()
         shell.type("\x1a")
         shell.expect_match(r"(?s)Stopped.*ready>")
         stat = Path(f"/proc/{pid}/stat")
@@ -356,8 +355,7 @@ def test_the_program_keeps_sudos_terminal_when_it_ignores_sigterm(shell):
 
 def test_ctrl_c_on_sudos_terminal_reaches_the_program_once(shell):
     with listening(shell, "-q"):
-        shell.type("\x03")
-        shell.expect("^C2\n")
+        shell.interrupt_listener()
         check_ending(shell, 0, [signal.SIGINT])
     assert "waiting" not in shell.screen
 
