@@ -191,11 +191,18 @@ def test_a_process_whose_first_thread_has_ended(build, tmp_path):
     assert "deadlock" not in [finding["kind"] for finding in recording.summary["findings"]]
 
 
+def count_working_threads(pid):
+    """Those after the first that have had a millisecond on a CPU."""
+    threads = [path for path in Path(f"/proc/{pid}/task").iterdir() if path.name != str(pid)]
+    return sum(int((path / "schedstat").read_text().split()[0]) > 1e6 for path in threads)
+
+
 def test_threads_that_get_no_cpu_are_ready_and_not_unknown(tmp_path):
     need("sysbench", "taskset")
     crowded = ["taskset", "--cpu-list", min(os.sched_getaffinity(0))]
     with started(*crowded, "sysbench", "cpu", "--threads=40", "--time=60", "run") as process:
-        wait_until(lambda: thread_states(process.pid).count("R") == 40, "all can run")
+        # They can all be runnable for a moment before they wait for each other at the start.
+        wait_until(lambda: count_working_threads(process.pid) >= 40, "all are at work")
         summary = attach_for("20ms", process.pid, tmp_path).summary
     assert summary["unknown_s"] == 0
     assert summary["cpu_s"] + summary["ready_s"] == pytest.approx(40 * 0.02, rel=0.05)

@@ -154,8 +154,10 @@ def test_a_recorder_that_is_killed_in_a_pause_keeps_what_came_before(cued):
     recording = cued()
     recording.cue()
     recording.ctl("pause")
-    wait_until(lambda: "before" in recording.functions() and recording.rows("marks"), "it is there")
+    wait_until(lambda: recording.json()["paused_s"], "the pause is written")
     os.kill(recording.process.pid, signal.SIGKILL)
+    recording.process.wait(HANG_TIMEOUT_S)
+    assert "before" in recording.functions()
     assert recording.summary["partial"] and recording.summary["paused_s"] > 0
 
 
