@@ -267,7 +267,9 @@ static void add_era(struct finder *finder, struct object *object, const struct e
     object->wait_count += era->count;
     object->wait_ns += era->wait_ns;
     object->data_name = is_better(era->name, object->data_name) ? era->name : object->data_name;
-    visit_functions(finder, era, object, true);
+    /* A thread can be sampled on its way into the first wait of the memory's next use. */
+    if (era->count || era->wait_ns)
+        visit_functions(finder, era, object, true);
     for (const struct use *use = era->begin; use < era->end; use++)
         use->wait->object = object;
 }

@@ -495,6 +495,23 @@ static void test_a_holder_that_blocks_is_found_where_it_blocks(void **state G_GN
     assert_holder("update", 27);
 }
 
+static void test_a_sample_does_not_join_two_uses_of_an_address(void **state G_GNUC_UNUSED)
+{
+    const char *code = "append#60 > c pthread_mutex_lock";
+    uint32_t first = begin_pool(2, 2, 100);
+    runs(first, 100, "work");
+    waits(first + 1, 20, MUTEX, first);
+    runs(first + 1, 49, "work");
+    runs_at(first + 1, 50, code, EVENT_IN_FUTEX, 0x1000);
+    waits(first + 1, 70,
+          FUTEX_REASON(code, 0x1000, FUTEX_WAIT_PRIVATE, 2, "append#69 > c pthread_mutex_unlock"),
+          first);
+    schedule_end();
+    ASK(.view = "waits");
+    assert_number(row_with(COLUMN_FUNCTION, "update"), COLUMN_WAIT_COUNT, 1);
+    assert_number(row_with(COLUMN_FUNCTION, "append"), COLUMN_WAIT_COUNT, 1);
+}
+
 static void test_a_lock_passes_from_holder_to_holder(void **state G_GNUC_UNUSED)
 {
     uint32_t first = begin_pool(3, 3, 200);
@@ -607,6 +624,7 @@ int main(void)
         SKETCH_TEST(test_the_critical_path_goes_through_wakers),
         SKETCH_TEST(test_the_holder_is_what_the_waker_ran_during_the_wait),
         SKETCH_TEST(test_a_holder_that_blocks_is_found_where_it_blocks),
+        SKETCH_TEST(test_a_sample_does_not_join_two_uses_of_an_address),
         SKETCH_TEST(test_a_lock_passes_from_holder_to_holder),
         SKETCH_TEST(test_a_timed_wait_that_is_often_signalled_is_no_sleep),
         SKETCH_TEST(test_taking_turns_at_an_empty_queue_is_not_the_locks_fault),
