@@ -14,18 +14,18 @@ static _Atomic long block_count;
 
 FRAME static void churn(void)
 {
-    long blocks_before = thread_block_count();
     for (int round = 0; round < 20000; round++) {
         void *volatile block = malloc(BLOCK_BYTES);
         free(block);
     }
-    block_count += thread_block_count() - blocks_before;
 }
 
 FRAME static void *allocate(void *unused)
 {
     pthread_barrier_wait(&batch_started);
+    long blocks_before = thread_block_count();
     churn();
+    block_count += thread_block_count() - blocks_before;
     return unused;
 }
 

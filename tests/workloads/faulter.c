@@ -2,12 +2,13 @@
 #include <stdbool.h>
 #include <sys/mman.h>
 
-#include "workload.h"
+#include "scheduler.h"
 
 enum {
     AREA_SIZE = 16 << 20,
     PAGE_SIZE = 4096,
-    ROUNDS = 1000
+    ROUNDS = 1000,
+    ENOUGH_BLOCKS = 100
 };
 
 static char *area;
@@ -34,8 +35,11 @@ int main(void)
     area = mmap(NULL, AREA_SIZE, usable, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     require(area != MAP_FAILED, "mmap");
     pthread_t thread = start_thread(fault, NULL);
-    for (int round = 0; round < ROUNDS; round++) {
+    long block_count = 0;
+    for (int round = 0; round < ROUNDS || block_count < ENOUGH_BLOCKS; round++) {
+        long blocks_before = thread_block_count();
         mprotect(area, AREA_SIZE, round % 2 ? usable : usable | PROT_EXEC);
+        block_count += thread_block_count() - blocks_before;
         sleep_s(0.0001);
     }
     stopping = true;

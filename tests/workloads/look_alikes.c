@@ -5,7 +5,8 @@
 #include "scheduler.h"
 
 enum {
-    ROUNDS = 300,
+    /* So many that most come after the recorder has learnt the rules, even if it starts late. */
+    ROUNDS = 3000,
     SPARE_BYTES = 512
 };
 

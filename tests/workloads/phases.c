@@ -2,7 +2,7 @@
  * cheap line; a pause parts them; and two helper threads run after both. Prints the times. */
 #include "workload.h"
 
-static double costly_s, cheap_s;
+static double costly_s, cheap_s, pause_s;
 
 INLINED void inlined_step(void)
 {
@@ -28,7 +28,9 @@ FRAME static void late(void)
 
 FRAME static void pause_between(void)
 {
+    double start_s = monotonic_s();
     sleep_s(0.3);
+    pause_s = monotonic_s() - start_s;
 }
 
 FRAME static void *help(void *name)
@@ -47,6 +49,6 @@ int main(void)
     pthread_t second = start_thread(help, "helper-2");
     pthread_join(first, NULL);
     pthread_join(second, NULL);
-    printf("{\"costly_s\": %f, \"cheap_s\": %f}\n", costly_s, cheap_s);
+    printf("{\"costly_s\": %f, \"cheap_s\": %f, \"pause_s\": %f}\n", costly_s, cheap_s, pause_s);
     return 0;
 }

@@ -5,6 +5,14 @@
 
 #include "scheduler.h"
 
+/* Until the recorder has learnt their stacks, each event is a large copy, and a short delay on its
+ * part would fill a ring. So the players pause once. */
+#define LEARNING_S 0.1
+
+enum {
+    FIRST_ROUNDS = 100
+};
+
 struct player {
     sem_t turn;
     struct player *partner;
@@ -18,6 +26,8 @@ FRAME static void *play(void *argument)
 {
     struct player *player = argument;
     for (int round = 0; round < player->rounds; round++) {
+        if (round == FIRST_ROUNDS)
+            sleep_s(LEARNING_S);
         sem_wait(&player->turn);
         sem_post(&player->partner->turn);
     }

@@ -1,4 +1,5 @@
-/* Three threads compete for one CPU. Prints the time that each was kept from it. */
+/* Three threads compete for one CPU. Prints the time that each was kept from it, by the others
+ * or by a hypervisor. */
 #include "scheduler.h"
 
 enum {
@@ -15,8 +16,11 @@ FRAME static void *compete(void *argument)
 {
     struct rival *rival = argument;
     rival->tid = gettid();
+    double start_s = thread_blocked_s();
     spin(0.25);
-    rival->ready_s = thread_ready_s();
+    /* It never blocks, so what the scheduler counts neither as running nor as ready was stolen. */
+    double stolen_s = thread_blocked_s() - start_s;
+    rival->ready_s = thread_ready_s() + stolen_s;
     return NULL;
 }
 
