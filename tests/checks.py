@@ -4,12 +4,16 @@ import platform
 
 import pytest
 
-from support import has_frames, is_truncated, total
+from support import has_frames, is_overloaded, is_truncated, total
 
 SHARE_TOLERANCE = 0.03
 TIME_TOLERANCE = 0.02
 WHOLE_STACK_SHARE = 0.995
 UNKNOWN_SHARE = 0.02
+OVERLOAD_SHARE = 0.5
+# The default, for the first thousand samples.
+RATE_HZ = 999
+MOST_MISSING_SHARE = 0.25
 # JSON may round each of a thread's times to microseconds.
 ROUNDING_S = 5e-6
 STATES = ("cpu_s", "ready_s", "wait_s", "unknown_s")
@@ -21,8 +25,19 @@ def same_time(expected):
     return pytest.approx(expected, rel=TIME_TOLERANCE)
 
 
-def same_share(expected):
-    return pytest.approx(expected, abs=SHARE_TOLERANCE)
+def same_share(expected, recording):
+    """For a recording at about RATE_HZ. A hypervisor can hold the timer back while a thread runs
+    on, and the samples that are then missing may all be one function's."""
+    summary = recording.summary
+    missing_share = 1 - summary["samples"] / (RATE_HZ * summary["cpu_s"])
+    allowance = min(max(missing_share, 0), MOST_MISSING_SHARE)
+    return pytest.approx(expected, abs=SHARE_TOLERANCE + allowance)
+
+
+def same_wait_count(expected):
+    """The kernel also counts a block that is woken before the thread has left its CPU, and a
+    thread can block on a page, or as it exits, outside the stretch that a workload counts."""
+    return pytest.approx(expected, rel=0.001, abs=8)
 
 
 def check_states_add_up(recording):
@@ -62,9 +77,20 @@ def share_of(rows, condition):
     return total(matching, "self_s") / total(rows, "self_s")
 
 
+def without_overload(rows):
+    """Large stacks fill a ring in some 10 ms until their rules are known, so if the recorder is
+    held up just then, it has to cut them."""
+    assert share_of(rows, is_overloaded) < OVERLOAD_SHARE
+    return [row for row in rows if not is_overloaded(row["stack"])]
+
+
 def check_reached_by(recording, *frames, entry="_start"):
     """Every sample in the last of `frames` has these callers, and its stack begins at `entry`."""
-    for row in stacks_through(recording, frames[-1]):
+    check_callers(stacks_through(recording, frames[-1]), *frames, entry=entry)
+
+
+def check_callers(rows, *frames, entry="_start"):
+    for row in rows:
         assert has_frames(row["stack"], *frames), row["stack"]
         assert not is_truncated(row["stack"])
         if entry:

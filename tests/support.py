@@ -168,5 +168,9 @@ def has_frames(stack, *names):
     return any(tuple(stack[start:start + len(names)]) == names for start in range(len(stack)))
 
 
+def is_overloaded(stack):
+    return stack[:1] == [f"{TRUNCATED}recorder overloaded]"]
+
+
 def is_truncated(stack):
     return bool(stack) and stack[0].startswith(TRUNCATED)

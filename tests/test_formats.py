@@ -58,7 +58,7 @@ def test_csv_has_the_rows_of_json(phases, view):
             if value is None:
                 assert record[column] == ""
             elif isinstance(value, list):
-                assert record[column].split(";") == value
+                assert record[column] == ";".join(value)
             elif isinstance(value, str):
                 assert record[column] in (value, "'" + value)
             elif not isinstance(value, bool):
@@ -77,7 +77,8 @@ def test_the_summary_as_csv(phases):
     ids=[view[0] for view in TABLES],
 )
 def test_text_in_a_pipe_is_plain(phases, view, shown):
-    text = phases.text(*view)
+    # Each stray sample in the kernel adds a row above those that have no time of their own.
+    text = phases.text(*view, "--limit", "all")
     assert shown in text
     assert "\x1b" not in text
 

@@ -10,6 +10,7 @@ from checks import (
     check_reached_by,
     same_share,
     same_time,
+    same_wait_count,
 )
 from namespaces import in_namespaces
 from support import need, only, run, total, unavailable
@@ -45,9 +46,10 @@ def test_threads_group_into_pools(crowd):
 
 def test_a_module_filter_keeps_the_threads_that_ran_it(crowd):
     threads = crowd.rows("threads", "--filter", "module=work.so")
-    assert {row["name"] for row in threads} == set(crowd.truth)
-    for row in threads:
-        assert row["total_s"] == pytest.approx(crowd.truth[row["name"]], rel=0.1)
+    times = {row["name"]: row["total_s"] for row in threads}
+    # The main thread runs the library's start-up code, where a sample can fall.
+    assert times.pop("crowd", 0) < 0.1 * min(crowd.truth.values())
+    assert times == pytest.approx(crowd.truth, rel=0.1)
 
 
 @pytest.mark.parametrize("column", ["cpu_s", "ready_s", "wait_s", "lifetime_s"])
@@ -73,7 +75,7 @@ def test_threads_shorter_than_a_sampling_period_get_their_share(build, record):
     assert total(hotspots, "self_s") == same_time(truth["process_s"])
     for function in ("brief", "lasting"):
         share = only(hotspots, function=function)["total_s"] / total(hotspots, "self_s")
-        assert share == same_share(truth[f"{function}_s"] / truth["process_s"]), function
+        assert share == same_share(truth[f"{function}_s"] / truth["process_s"], recording), function
 
 
 def check_short_processes(recording, count, seconds_each):
@@ -110,7 +112,7 @@ def check_both_programs(recording):
     hotspots = recording.rows("hotspots")
     for module in ("family", "spinner"):
         row = only(hotspots, function="spin", module=module)
-        assert row["total_s"] / total(hotspots, "self_s") == same_share(0.5)
+        assert row["total_s"] / total(hotspots, "self_s") == same_share(0.5, recording)
 
 
 def test_exec_replaces_the_mappings_and_the_name(build, record):
@@ -163,8 +165,7 @@ def test_allocator_contention_is_seen_without_injecting_anything(build, record, 
         command = [preload, "MALLOC_CONF=narenas:1,tcache:false", build("allocators.c")]
     recording = record("env", *command)
     waits = [row for row in recording.rows("waits", "--by", "stack") if "churn" in row["stack"]]
-    # A thread can also block on a page of churn's before it first reads its count.
-    assert total(waits, "wait_count") == pytest.approx(recording.truth["wait_count"], abs=8)
+    assert total(waits, "wait_count") == same_wait_count(recording.truth["wait_count"])
     assert recording.truth["wait_count"] > 8
 
 

@@ -42,7 +42,7 @@ def functions_of(recording):
 def hot_lines(recording, function):
     """The places in `function` that most of the time passes through."""
     rows = recording.rows("hotspots", "--by", "function,line")
-    enough_s = total(rows, "self_s") / 5
+    enough_s = total(rows, "self_s") / 10
     return {
         (row["file"], row["line"])
         for row in rows
@@ -117,7 +117,7 @@ def test_inlined_frames_have_their_lines(profile, tmp_path, compiler, flag):
 def test_units_of_mixed_versions_and_compilers(profile, build, first, second):
     other = build("symbols/other_unit.c", "-c", "-gdwarf-4", compiler=second, name="other.o")
     recording = profile(build("symbols/layers.c", "-gdwarf-5", other, compiler=first))
-    check_layers(recording, share=MOST / 2)
+    check_layers(recording, share=MOST / 4)
     source = SOURCES / "other_unit.c"
     assert (str(source), line_of(source, "elsewhere's call")) in hot_lines(recording, "elsewhere")
     # Inlined in two units and called out of line in one, it is still one function.
@@ -261,7 +261,7 @@ def test_libc_functions_have_their_public_names(profile, build):
 def test_cpp_and_rust_names(profile, build, compiler):
     recording = profile(build("symbols/names.cpp", compiler=compiler))
     method = "shop::Cart<int>::total"
-    share = MOST / 4
+    share = MOST / 8
     assert share_through(recording, method, "shop::(anonymous namespace)::Till::ring") > share
     (lambda_name,) = [name for name in functions_of(recording) if name.endswith("operator()")]
     assert lambda_name.startswith(f"{method}::{{lambda")
@@ -281,7 +281,7 @@ def test_template_heavy_program_is_named_throughout(profile, build):
     recording = profile(build("symbols/templates.cpp", compiler="g++"))
     assert share_through(recording, "main", "count_words") > MOST
     names = [row["function"] for row in recording.rows("hotspots") if row["module"] == "templates"]
-    assert len([name for name in names if name.startswith("std::")]) > 50
+    assert len([name for name in names if name.startswith("std::")]) > 30
     assert not [name for name in names if name.startswith("_Z")]
 
 

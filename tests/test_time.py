@@ -6,10 +6,14 @@ from pathlib import Path
 import pytest
 
 from checks import (
+    MOST_MISSING_SHARE,
+    RATE_HZ,
+    SHARE_TOLERANCE,
     check_complete,
     check_reached_by,
     same_share,
     same_time,
+    same_wait_count,
     sampled_stacks,
     share_of,
 )
@@ -32,7 +36,7 @@ RATE_LIMIT = Path("/proc/sys/kernel/perf_event_max_sample_rate")
 @every_build
 def shares(request, build, record):
     compiler, level = request.param
-    return record(build("shares.c", level, compiler=compiler))
+    return record(build("shares.c", level, compiler=compiler), options=["--rate", RATE_HZ])
 
 
 @every_build
@@ -52,7 +56,7 @@ def test_functions_get_their_share_of_cpu_time(shares):
     truth = shares.truth["functions"]
     for function, cpu_s in truth.items():
         share = only(hotspots, function=function)["total_s"] / total(hotspots, "self_s")
-        assert share == same_share(cpu_s / sum(truth.values())), function
+        assert share == same_share(cpu_s / sum(truth.values()), shares), function
 
 
 def test_thread_cpu_time_matches_its_clock(shares):
@@ -80,7 +84,8 @@ def test_kernel_time_is_told_from_user_time(shares):
 
 def test_kernel_frames_continue_the_user_stack(shares):
     rows = [row for row in sampled_stacks(shares) if "read_zeros" in row["stack"]]
-    assert share_of(rows, lambda stack: "vfs_read" in stack[stack.index("read_zeros"):]) > 0.9
+    # Some 3% of its 200 samples fall in entering the kernel and in reading the clock.
+    assert share_of(rows, lambda stack: "vfs_read" in stack[stack.index("read_zeros"):]) > 0.8
     assert only(shares.rows("hotspots"), function="vfs_read")["module"] == "[kernel]"
 
 
@@ -140,8 +145,7 @@ def test_constant_switching_keeps_times_and_counts_exact(ping_pong):
     for truth in ping_pong.truth:
         thread = only(threads, tid=truth["tid"])
         assert thread["cpu_s"] == same_time(truth["cpu_s"])
-        # A thread may block again as it exits, after it has counted.
-        assert 0 <= thread["wait_count"] - truth["wait_count"] <= 3
+        assert thread["wait_count"] == same_wait_count(truth["wait_count"])
 
 
 def test_scheduler_events_are_small_on_disk(build, record):
@@ -153,8 +157,9 @@ def test_scheduler_events_are_small_on_disk(build, record):
 
 def check_rate(recording, rate_hz):
     summary = recording.summary
-    # The timer also runs while a hypervisor has taken the CPU away.
-    assert 0.85 * summary["cpu_s"] < summary["samples"] / rate_hz < 1.1 * summary["elapsed_s"]
+    # A hypervisor can hold the timer back, or let it run while it has taken the CPU away.
+    least_s = (1 - MOST_MISSING_SHARE) * summary["cpu_s"]
+    assert least_s < summary["samples"] / rate_hz < 1.1 * summary["elapsed_s"]
 
 
 def test_a_fixed_rate_is_kept(build, record):
@@ -167,7 +172,8 @@ def test_shares_stay_true_while_the_default_rate_falls(build, record):
     recording = record(build("plugin_host.c"), 1.5, early, late)
     modules = recording.rows("hotspots", "--by", "module")
     for name in ("early.so", "late.so"):
-        assert only(modules, module=name)["total_s"] / total(modules, "self_s") == same_share(0.5)
+        share = only(modules, module=name)["total_s"] / total(modules, "self_s")
+        assert share == pytest.approx(0.5, abs=SHARE_TOLERANCE)
     assert recording.summary["samples"] >= 0.95 * 199 * recording.summary["cpu_s"]
 
 

@@ -59,9 +59,9 @@ def test_cpu_time_is_that_of_the_threads_clocks(way, build):
     threads = check_states_add_up(recording)
     assert len(threads) == 601
     workers = [row for row in threads if row["name"].startswith("worker")]
-    # Without a thread's clock, what a hypervisor steals counts as running.
     assert total(workers, "cpu_s") > 0.8 * sum(recording.truth.values())
-    assert total(workers, "cpu_s") > 0.7 * total(threads, "cpu_s")
+    # Without a thread's clock, what a hypervisor steals counts as running, also for the others.
+    assert total(workers, "cpu_s") > 0.5 * total(threads, "cpu_s")
 
 
 @pytest.mark.parametrize("flags", [("-O2",), ("-O0",), ("-O2", "-fno-omit-frame-pointer")])

@@ -2,7 +2,7 @@
 
 import pytest
 
-from checks import same_share, same_time
+from checks import TIME_TOLERANCE, same_share, same_time
 from support import WORKLOADS, only, total
 
 SHARED = ("--filter", "function=shared")
@@ -30,8 +30,9 @@ def line_of(marker):
     return number
 
 
-def share(phases, seconds):
-    return seconds / phases.summary["cpu_s"]
+def check_share(phases, seconds, expected_s):
+    whole_s = phases.summary["cpu_s"]
+    assert seconds / whole_s == same_share(expected_s / whole_s, phases)
 
 
 @pytest.mark.parametrize("view", VIEWS)
@@ -76,7 +77,7 @@ def test_hotspots_are_sorted_and_add_up_to_cpu_time(phases):
 
 def test_an_inlined_function_is_a_frame_of_its_own(phases):
     seconds = only(phases.rows("hotspots"), function="inlined_step")["total_s"]
-    assert share(phases, seconds) == same_share(share(phases, phases.truth["cheap_s"]))
+    check_share(phases, seconds, phases.truth["cheap_s"])
 
 
 @pytest.mark.parametrize(
@@ -93,7 +94,7 @@ def test_hotspots_by_line(phases):
     rows = phases.rows("hotspots", "--by", "line")
     row = only(rows, function="shared", line=line_of("costly line"))
     assert row["file"].endswith("phases.c")
-    assert share(phases, row["total_s"]) == same_share(share(phases, phases.truth["costly_s"]))
+    check_share(phases, row["total_s"], phases.truth["costly_s"])
 
 
 def test_the_tree_keeps_paths_apart_and_adds_up(phases):
@@ -101,8 +102,10 @@ def test_the_tree_keeps_paths_apart_and_adds_up(phases):
     by_path = {tuple(row["stack"][-2:]): row for row in rows}
     for caller, seconds in (("early", 0.3), ("late", 0.15)):
         row = by_path[caller, "shared"]
-        assert share(phases, row["total_s"]) == same_share(share(phases, seconds))
-    assert by_path["main", "pause_between"]["wait_s"] == same_time(0.3)
+        check_share(phases, row["total_s"], seconds)
+    # A timer can fire late, and the workload's own figure also has the ready time after it.
+    pause_s = by_path["main", "pause_between"]["wait_s"]
+    assert (1 - TIME_TOLERANCE) * 0.3 < pause_s < (1 + TIME_TOLERANCE) * phases.truth["pause_s"]
     for row in rows:
         children = [child for child in rows if child["stack"][:-1] == row["stack"]]
         assert row["self_s"] + total(children, "total_s") == pytest.approx(row["total_s"], abs=1e-4)
@@ -113,7 +116,7 @@ def test_callers_and_callees(phases):
     callers = [("caller", "early", 0.3), ("caller", "late", 0.15)]
     for relation, function, seconds in [*callers, ("callee", "inlined_step", 0.15)]:
         row = only(rows, relation=relation, function=function)
-        assert share(phases, row["total_s"]) == same_share(share(phases, seconds))
+        check_share(phases, row["total_s"], seconds)
     assert "main" not in [row["function"] for row in rows]
 
 
@@ -124,7 +127,7 @@ def test_source_has_every_line_beside_its_cost(phases):
     assert numbers == list(range(numbers[0], numbers[-1] + 1))
     assert [row["text"] for row in rows] == [source[number - 1] for number in numbers]
     costly = only(rows, line=line_of("costly line"))
-    assert share(phases, costly["total_s"]) == same_share(share(phases, phases.truth["costly_s"]))
+    check_share(phases, costly["total_s"], phases.truth["costly_s"])
     assert only(rows, text="{")["total_s"] < 0.01
 
 
