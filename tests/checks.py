@@ -10,6 +10,7 @@ SHARE_TOLERANCE = 0.03
 TIME_TOLERANCE = 0.02
 WHOLE_STACK_SHARE = 0.995
 UNKNOWN_SHARE = 0.02
+ENDS_S = 0.015
 OVERLOAD_SHARE = 0.5
 # The default, for the first thousand samples.
 RATE_HZ = 999
@@ -23,6 +24,12 @@ x86_64_only = pytest.mark.skipif(platform.machine() != "x86_64", reason="uses x8
 
 def same_time(expected):
     return pytest.approx(expected, rel=TIME_TOLERANCE)
+
+
+def same_time_but_for_ends(expected):
+    """For a thread that also starts the program or exits in a crowd, which it cannot time. That
+    takes a millisecond or two, and more when a hypervisor has to supply the pages."""
+    return pytest.approx(expected, rel=TIME_TOLERANCE, abs=ENDS_S)
 
 
 def same_share(expected, recording):

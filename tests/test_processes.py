@@ -10,6 +10,7 @@ from checks import (
     check_reached_by,
     same_share,
     same_time,
+    same_time_but_for_ends,
     same_wait_count,
 )
 from namespaces import in_namespaces
@@ -30,7 +31,8 @@ def crowd(build, record):
 def test_600_threads_are_all_accounted_for(crowd):
     threads = check_complete(crowd)
     assert len({row["tid"] for row in threads}) == len(threads) == crowd.summary["threads"] == 601
-    assert {row["name"]: row["cpu_s"] for row in threads[:4]} == same_time(crowd.truth)
+    busiest = {row["name"]: row["cpu_s"] for row in threads[:4]}
+    assert busiest == same_time_but_for_ends(crowd.truth)
     idlers = [row for row in threads if row["name"].startswith("idler-")]
     assert len(idlers) == 596
     assert total(idlers, "cpu_s") < 0.01 * total(idlers, "wait_s")

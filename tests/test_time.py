@@ -13,6 +13,7 @@ from checks import (
     check_reached_by,
     same_share,
     same_time,
+    same_time_but_for_ends,
     same_wait_count,
     sampled_stacks,
     share_of,
@@ -61,8 +62,11 @@ def test_functions_get_their_share_of_cpu_time(shares):
 
 def test_thread_cpu_time_matches_its_clock(shares):
     threads = check_complete(shares)
-    assert {row["name"]: row["cpu_s"] for row in threads} == same_time(shares.truth["threads"])
-    assert shares.summary["cpu_s"] == same_time(sum(shares.truth["threads"].values()))
+    truth = shares.truth["threads"]
+    for name in ("first", "second"):
+        assert only(threads, name=name)["cpu_s"] == same_time(truth[name])
+    assert only(threads, name="shares")["cpu_s"] == same_time_but_for_ends(truth["shares"])
+    assert shares.summary["cpu_s"] == same_time(sum(truth.values()))
     assert shares.summary["threads"] == 3
 
 
