@@ -7,8 +7,9 @@
  */
 #define LEAST_COINCIDENCE 0.6
 #define TELLING_COINCIDENCES 10
-/* Threads that spin in a third of their samples may well be waiting for one another's turn. */
-#define TURN_TAKING_SPIN_SHARE (1.0 / 3)
+/* Of two threads that spin until it is their turn, however short the turns, each spins in half of
+ * its samples or more. */
+#define TURN_TAKING_SPIN_SHARE 0.38
 
 enum {
     LEAST_CONTENDED_STALLS = 3,
@@ -18,6 +19,8 @@ enum {
     TELLING_SIGHTINGS = 10,
     /* A thread may move on to other bytes, so only this many sightings count, to twice as many. */
     RECENT_SIGHTINGS = 8,
+    /* Within this many samples of a sighting, a thread that spins may be waiting for the line. */
+    NEARBY_SAMPLES = 16,
 };
 
 struct bytes_used {
@@ -33,14 +36,14 @@ struct presence {
     uint32_t sighting_count;
     struct bytes_used recent[2];
     uint64_t sample_count; /* its thread's, as of the last sighting that was met */
-    uint64_t spin_count;
 };
 
 struct testimony {
     uint64_t stall_count;
     double false_ns;
     double true_ns;
-    uint64_t sample_count; /* of threads that were present */
+    /* What other threads' nearest samples show, at its stalls. */
+    uint64_t nearby_count;
     uint64_t spin_count;
     uint64_t coincidences;
     double expected_coincidences;
@@ -48,7 +51,7 @@ struct testimony {
 
 struct witness {
     uint64_t sample_count;
-    uint64_t spin_count;
+    bool spins;
     const struct access_sum *stall; /* that the sample about to be met is in */
 };
 
@@ -128,13 +131,8 @@ void contention_meet_access(struct contention *contention, const struct step *st
     struct witness *witness = &contention->witnesses[step->thread];
     if (line->user_count < 2)
         return;
-    if (presence->is_present) {
-        contention->testimonies[line->id].sample_count +=
-            witness->sample_count - presence->sample_count;
-        contention->testimonies[line->id].spin_count += witness->spin_count - presence->spin_count;
-    } else {
+    if (!presence->is_present)
         memset(presence->recent, 0, sizeof presence->recent);
-    }
     if (step->other && ++presence->sighting_count % RECENT_SIGHTINGS == 0) {
         presence->recent[1] = presence->recent[0];
         presence->recent[0] = (struct bytes_used){0};
@@ -142,7 +140,6 @@ void contention_meet_access(struct contention *contention, const struct step *st
     presence->recent[0] = unite(presence->recent[0], bytes_of(sum));
     presence->is_present = step->other <= presence->longest_gap;
     presence->sample_count = witness->sample_count;
-    presence->spin_count = witness->spin_count;
     witness->stall = sum->sample ? sum : witness->stall;
 }
 
@@ -166,10 +163,14 @@ static void consider_user(const struct contention *contention, struct conflict *
 {
     const struct line_user *user = accesses_user(contention->accesses, index);
     const struct presence *presence = &contention->presences[index];
+    const struct witness *witness = &contention->witnesses[user->thread];
+    struct testimony *testimony = &contention->testimonies[user->line->id];
+    uint64_t samples_since = witness->sample_count - presence->sample_count;
+    if (presence->recent[0].all && samples_since <= NEARBY_SAMPLES) {
+        testimony->nearby_count++;
+        testimony->spin_count += witness->spins && samples_since > 1;
+    }
     if (presence->is_present) {
-        struct testimony *testimony = &contention->testimonies[user->line->id];
-        uint64_t samples_since =
-            contention->witnesses[user->thread].sample_count - presence->sample_count;
         testimony->coincidences += samples_since <= 1;
         testimony->expected_coincidences +=
             (double)user->sighting_count / (double)(user->last_sample - user->first_sample + 1);
@@ -200,9 +201,11 @@ double contention_meet_sample(struct contention *contention, const struct step *
     const struct sample *sample = profile_sample(contention->scene->profile, step->detail);
     struct witness *witness = &contention->witnesses[step->thread];
     const struct access_sum *stall = g_steal_pointer(&witness->stall);
-    bool waits = sample->activity == ACTIVITY_SPIN && (sample->polls || sample->in_runtime);
+    /* An attempt on a lock writes, and is no waiting if the lock is free. */
+    bool waits = (sample->polls || (sample->in_runtime && sample->activity == ACTIVITY_SPIN)) &&
+                 !(stall && stall->flags & ACCESS_WRITES);
     witness->sample_count++;
-    witness->spin_count += waits;
+    witness->spins = waits || sample->flags & EVENT_MAY_POLL;
     if (!stall || waits)
         return 0;
     /* Synchronising is what it is, unless the line is taken away for the sake of other bytes. */
@@ -223,7 +226,7 @@ double contention_meet_sample(struct contention *contention, const struct step *
 static enum cause judge_line(const struct spot *line, const struct testimony *testimony)
 {
     bool takes_turns =
-        (double)testimony->spin_count > TURN_TAKING_SPIN_SHARE * (double)testimony->sample_count ||
+        (double)testimony->spin_count > TURN_TAKING_SPIN_SHARE * (double)testimony->nearby_count ||
         (testimony->expected_coincidences >= TELLING_COINCIDENCES &&
          (double)testimony->coincidences < LEAST_COINCIDENCE * testimony->expected_coincidences);
     if (takes_turns || testimony->stall_count < LEAST_CONTENDED_STALLS ||

@@ -3,7 +3,6 @@
 #include <bpf/btf.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/hw_breakpoint.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -18,6 +17,7 @@
 #include "collect/machine.h"
 #include "collect/perf_rings.h"
 #include "collect/user/collector.h"
+#include "collect/watchpoints.h"
 
 #define USE_SUDO "sudo weft record -- COMMAND"
 #define ALLOW_PERF "sudo sysctl kernel.perf_event_paranoid=2"
@@ -130,16 +130,15 @@ static struct facility try_cpu_timers(void)
                           : judge(FACILITY_FAILS, USE_SUDO, "needs root or CAP_PERFMON");
 }
 
-static volatile uint64_t watched_word;
+static volatile uint64_t trial_word;
 
-/* What the event counts while the word is written, or -1 with errno set. */
-static int64_t count_during_writes(struct perf_event_attr attributes, int write_count)
+static bool counts_some_work(struct perf_event_attr attributes)
 {
     AUTO_CLOSE int fd = open_own_event(attributes);
-    for (int i = 0; i < write_count; i++)
-        watched_word = (uint64_t)i;
-    int64_t count = 0;
-    return fd >= 0 && read(fd, &count, sizeof count) == sizeof count ? count : -1;
+    for (uint64_t i = 0; i < COUNTED_WRITES; i++)
+        trial_word = i;
+    uint64_t count = 0;
+    return fd >= 0 && read(fd, &count, sizeof count) == sizeof count && count > 0;
 }
 
 static struct facility try_pmu(void)
@@ -148,7 +147,7 @@ static struct facility try_pmu(void)
         return lack_perf_events();
     struct perf_event_attr cycles = {.type = PERF_TYPE_HARDWARE,
                                      .config = PERF_COUNT_HW_CPU_CYCLES};
-    if (count_during_writes(cycles, COUNTED_WRITES) > 0)
+    if (counts_some_work(cycles))
         return judge(FACILITY_WORKS, NULL, "the CPU counts cycles");
     return judge(FACILITY_FAILS, NULL,
                  "no hardware counters, as in most virtual machines (QEMU passes them on with "
@@ -159,24 +158,18 @@ static struct facility try_watchpoints(void)
 {
     if (perf_refusal())
         return lack_perf_events();
-    /* With a period, arm64 steps over the write instead of trapping on it for ever. */
-    struct perf_event_attr watchpoint = {.type = PERF_TYPE_BREAKPOINT,
-                                         .sample_period = 1,
-                                         .bp_type = HW_BREAKPOINT_W,
-                                         .bp_addr = (uintptr_t)&watched_word,
-                                         .bp_len = sizeof watched_word};
-    int64_t count = count_during_writes(watchpoint, 1);
-    if (count > 0)
+    errno = 0;
+    if (watchpoints_time_hit())
         return judge(FACILITY_WORKS, NULL, "a write to a watched word is seen");
     return judge(FACILITY_FAILS, NULL, "%s; recording does without",
-                 count == 0 ? "a write to a watched word goes unseen" : strerror(errno));
+                 errno ? strerror(errno) : "a write to a watched word goes unseen");
 }
 
 static bool can_read_memory(pid_t pid)
 {
     uint64_t word = 0;
     return process_vm_readv(pid, &(struct iovec){&word, sizeof word}, 1,
-                            &(struct iovec){(void *)&watched_word, sizeof word}, 1, 0) > 0;
+                            &(struct iovec){(void *)&trial_word, sizeof word}, 1, 0) > 0;
 }
 
 /* To its sibling, a process is as one that is attached to. */

@@ -68,6 +68,8 @@ collect = declare_dependency(
       'timers.c',
       'topology.c',
       'trimmer.c',
+      'watcher.c',
+      'watchpoints.c',
       probes_skeleton,
     ],
     link_whole: user_collector,

@@ -27,15 +27,14 @@ struct identity {
     uint64_t time_ns;
 };
 
-/* With PERF_FLAG_PID_CGROUP, `tid` is the descriptor of a control group. */
-static int open_event(struct perf_event_attr attributes, pid_t tid, uint32_t cpu, unsigned flags)
+int perf_ring_open_event(struct perf_event_attr attributes, pid_t tid, int cpu, unsigned flags)
 {
     attributes.sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
     attributes.sample_id_all = true;
     attributes.use_clockid = true;
     attributes.clockid = CLOCK_MONOTONIC;
     attributes.exclude_kernel = true;
-    return perf_event_open_with(attributes, tid, (int)cpu, flags);
+    return perf_event_open_with(attributes, tid, cpu, flags);
 }
 
 static size_t mapped_size(const struct perf_rings *rings)
@@ -62,7 +61,7 @@ static int open_rings(struct perf_rings *rings, int epoll_fd)
                                          .watermark = true,
                                          .wakeup_watermark = (uint32_t)rings->size / 4};
     for (uint32_t cpu = 0; cpu < (uint32_t)sysconf(_SC_NPROCESSORS_CONF); cpu++) {
-        AUTO_CLOSE int fd = open_event(attributes, 0, cpu, 0);
+        AUTO_CLOSE int fd = perf_ring_open_event(attributes, 0, (int)cpu, 0);
         if (fd < 0 && errno == ENODEV)
             continue;
         if (fd < 0)
@@ -128,7 +127,7 @@ static bool open_on_each_cpu(const struct perf_rings *rings, struct perf_event_a
 {
     for (guint i = 0; i < rings->rings->len; i++) {
         const struct perf_ring *ring = perf_rings_at(rings, i);
-        int fd = open_event(attributes, tid, ring->cpu, flags);
+        int fd = perf_ring_open_event(attributes, tid, (int)ring->cpu, flags);
         if (fd < 0 && (errno == ESRCH || errno == ENODEV))
             continue;
         if (fd >= 0)

@@ -36,6 +36,10 @@ typedef void perf_handler(void *context, struct perf_record *record);
 bool perf_rings_init(struct perf_rings *rings, size_t size, int epoll_fd, GError **error);
 void perf_rings_deinit(struct perf_rings *rings);
 
+/* An event whose records can be read here. With PERF_FLAG_PID_CGROUP, `tid` is the descriptor of a
+ * control group. */
+int perf_ring_open_event(struct perf_event_attr attributes, pid_t tid, int cpu, unsigned flags);
+
 /* An array of descriptors, which are closed when they leave it. */
 GArray *perf_events_create(void);
 /* Opens an event for a process and all that it starts, and appends its descriptors to `events`. A

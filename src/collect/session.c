@@ -12,6 +12,7 @@
 #include "collect/run_facts.h"
 #include "collect/surroundings.h"
 #include "collect/trimmer.h"
+#include "collect/watcher.h"
 #include "ingest/pauses.h"
 
 /* The collector asks for a drain when it needs one. This is for a quiet program. */
@@ -36,6 +37,7 @@ struct session {
     struct trimmer trimmer;
     struct ingest *ingest;
     struct surroundings surroundings;
+    struct watcher watcher;
     int control;
     bool has_order;           /* asking for one that is not there costs a socket */
     int stopper;              /* the connection of an order to stop, or -1 */
@@ -325,6 +327,7 @@ static uint64_t next_duty_ns(const struct session *session)
     const struct group *group = session->attachment.group;
     uint64_t due_ns = MIN(time_limit_ns(session), after_start(session, session->resume_after_ns));
     due_ns = MIN(due_ns, session->collector->due_ns ?: NEVER);
+    due_ns = MIN(due_ns, session->watcher.due_ns ?: NEVER);
     return group ? MIN(due_ns, group->due_ns) : due_ns;
 }
 
@@ -341,6 +344,7 @@ static struct end_record follow_program(struct session *session)
             return (struct end_record){.reason = END_DURATION};
         if (monotonic_ns() >= session->give_up_ns || !recording_writer_check(session->writer, NULL))
             return (struct end_record){.reason = END_INTERRUPTED, .status = session->stop_signal};
+        watcher_advance(&session->watcher, session->ingest);
         wait_for_news(session, session->collector->fd, next_duty_ns(session));
     }
     return finish_with_program(session);
@@ -378,6 +382,7 @@ static void outlast_program(struct session *session, const GError *failure)
 static bool record(struct session *session, struct session_result *result, GError **error)
 {
     result->end = follow_program(session);
+    watcher_deinit(&session->watcher);
     session->collector->methods->stop(session->collector, session->ingest, &result->end);
     g_autoptr(GError) lack = NULL;
     if (!trimmer_finish(&session->trimmer, &lack))

@@ -414,6 +414,7 @@ static void leave(struct ingest *ingest, struct thread *thread, struct event_rec
     thread->left_ns = ingest->now_ns;
     thread->state = event->kind == EVENT_BLOCK ? THREAD_BLOCKED : THREAD_READY;
     if (event->kind == EVENT_BLOCK) {
+        thread->block_count++;
         thread->stack = event->stack;
         thread->kernel_stack = event->kernel_stack;
         thread->call = event->call;
@@ -442,6 +443,7 @@ void tasks_add_event(struct ingest *ingest, struct event_record *event, struct t
             thread->state = THREAD_READY;
     } else if (event->kind == EVENT_SAMPLE) {
         ingest->sample_count++;
+        thread->sampled_ns += event->amount;
         dictionary_note_sample(&ingest->dictionary, event->stack);
     } else {
         leave(ingest, thread, event, cpu_clock_ns);

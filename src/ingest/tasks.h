@@ -52,6 +52,8 @@ struct thread {
     uint64_t left_ns;      /* when it last left one */
     uint64_t cpu_clock_ns; /* its CPU clock then */
     int64_t unreported_adjust_ns;
+    uint64_t sampled_ns;
+    uint64_t block_count;
     uint32_t cpu;
     uint32_t stack; /* these five say where it is blocked */
     uint32_t kernel_stack;

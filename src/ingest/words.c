@@ -28,6 +28,7 @@ void words_examine_sample(struct ingest *ingest, struct event_record *sample,
         return;
     sample->flags |= polling->kind == POLLING_LOCKS     ? EVENT_POLLING | EVENT_LOCKING
                      : polling->kind == POLLING_WATCHES ? EVENT_POLLING
+                     : polling->may_watch               ? EVENT_MAY_POLL
                                                         : 0;
     const struct word_address *word = &polling->word;
     if (!word->is_known)

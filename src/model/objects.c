@@ -68,7 +68,6 @@ struct custom {
     uint64_t handling_ns;
     uint64_t poll_count; /* of samples in a loop that polls or yields, so that it was held */
     bool in_runtime;
-    bool has_two_threads;
     bool has_waiter_that_wakes;
 };
 
@@ -78,7 +77,7 @@ static void judge(struct object *object, const struct custom *custom)
 {
     bool is_hand_made =
         (object->kind == WAIT_FUTEX || object->kind == WAIT_SEMAPHORE) && !custom->in_runtime;
-    bool takes_turns = custom->has_waiter_that_wakes && custom->has_two_threads &&
+    bool takes_turns = custom->has_waiter_that_wakes && object->has_two_threads &&
                        futex_expects_one_value(custom->traits);
     object->is_lock = wait_kind_infos[object->kind].is_lock ||
                       (is_hand_made && (takes_turns || futex_is_lock_protocol(custom->traits)));
@@ -88,7 +87,7 @@ static void judge(struct object *object, const struct custom *custom)
                     object->kind == WAIT_KERNEL_LOCK;
     object->is_contended =
         object->wait_count + custom->sample_count >= CONTENTION_EVIDENCE &&
-        (was_held || object->is_critical_section || (custom->has_two_threads && object->address));
+        (was_held || object->is_critical_section || (object->has_two_threads && object->address));
 }
 
 static void add_sample(struct custom *custom, const struct sample *sample)
@@ -117,7 +116,7 @@ static void study_use(const struct profile *profile)
         wait->object->woken_count += wait->waker ? wait->count : 0;
         custom->traits |= wait->traits;
         custom->first_thread = custom->first_thread ?: thread;
-        custom->has_two_threads |= thread != custom->first_thread;
+        wait->object->has_two_threads |= thread != custom->first_thread;
         custom->in_runtime |= wait->in_runtime;
         if (sample)
             add_sample(custom, sample);

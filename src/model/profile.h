@@ -156,6 +156,7 @@ struct object {
     bool is_lock;
     bool is_spin_lock; /* its waiters spin for longer than they sleep */
     bool is_critical_section;
+    bool has_two_threads;
     bool is_contended; /* so the CPU time that it takes is more than the price of an idle lock */
 };
 

@@ -61,7 +61,8 @@ static void find_locks(const struct profile *profile, const struct pair_map *lin
         uint64_t line =
             pair_map_get(lines, profile_usage(profile, object->example->usage)->thread->process,
                          object->address - object->address % CACHE_LINE_BYTES);
-        if (line && object->is_lock && object->is_contended)
+        if (line && object->is_lock && object->is_contended &&
+            (object->has_two_threads || object->wait_count))
             ((struct spot *)profile->accesses.spots->pdata[line - 1])->lock = object;
     }
 }

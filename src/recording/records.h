@@ -227,6 +227,7 @@ enum event_flag {
     /* Wake: not seen, so it serves the analysis but is never shown. Run: it is not known what had
      * the CPU. Sample: it stands for time in which none could be taken. */
     EVENT_PRESUMED = 1 << 10,
+    EVENT_MAY_POLL = 1 << 11, /* sample: in a loop that polls, unless it does work in some rounds */
 };
 
 /* The flags of an EVENT_ACCESS. */

@@ -23,6 +23,7 @@ struct cycle {
     uint64_t address;
     uint64_t place;
     bool is_found;
+    bool may_watch;
     uint32_t watched_loads;
     struct path path;
     struct machine machine;
@@ -163,9 +164,10 @@ static bool only_waits(struct search *search, struct machine *machine, const str
         return false;
     if (watched_loads(machine) & machine->atomic_loads)
         return true;
-    return third->choices == 1 ||
-           (third->choices > 1 && watched_loads(machine) & machine->shared_loads &&
-            !may_skip_work(search->code, third));
+    if (third->choices <= 1 || !(watched_loads(machine) & machine->shared_loads))
+        return third->choices == 1;
+    ((struct cycle *)search->context)->may_watch = true;
+    return !may_skip_work(search->code, third);
 }
 
 /* A cycle that watches nothing only backs off, so the search goes on for the one around it. */
@@ -302,10 +304,12 @@ struct polling polling_examine(const struct elf_file *file, const uint64_t *addr
     cycle.address = machine.address;
     cycle.place = machine_place(&machine);
     cycle.is_found = false;
+    cycle.may_watch = false;
     bool arrived =
         paths_search(&(struct search){&code, CYCLE_BUDGET, judge_cycle, &cycle}, &machine);
     if (!cycle.is_found)
-        return (struct polling){POLLING_NONE, atomic_word_near(&code, addresses[0])};
+        return (struct polling){POLLING_NONE, atomic_word_near(&code, addresses[0]),
+                                cycle.may_watch};
 
     bool locks = cycle.watched_loads & cycle.machine.atomic_loads ||
                  goes_on_to_try(&code, &cycle) || waits_for_ticket(&code, &cycle);

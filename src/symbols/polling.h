@@ -25,6 +25,9 @@ struct polling {
     /* The word that the loop waits on. With POLLING_NONE, that of an atomic instruction at or just
      * before the sample, which is where a contended lock's time lands. */
     struct word_address word;
+    /* With POLLING_NONE: it would watch, if it could not just as well be on its way round some
+     * work. */
+    bool may_watch;
 };
 
 /* `addresses` are the innermost frames of a sample that are all in `file`, as its own addresses:

@@ -72,23 +72,14 @@ static uint64_t sample_weight_ns(const struct perf_follower *follower, uint64_t 
 static void on_sample(void *context, struct perf_record *record)
 {
     struct perf_follower *follower = context;
-    struct cursor *fields = &record->fields;
     follower->has_lost_samples |= record->type == PERF_RECORD_LOST;
-    uint64_t kind = record->type == PERF_RECORD_SAMPLE ? cursor_number(fields, 8) : 0;
-    if (kind == PERF_SAMPLE_REGS_ABI_NONE)
-        return;
-    const uint64_t *registers = cursor_bytes(fields, REGISTER_COUNT * sizeof *registers);
-    uint64_t room = cursor_number(fields, 8);
     struct taken_sample sample = {sample_weight_ns(follower, record->time_ns)};
-    sample.copy.bytes = cursor_bytes(fields, room);
-    sample.copy.size = room ? cursor_number(fields, 8) : 0;
-    sample.is_cut = sample.copy.size == room;
-    struct thread *thread = switches_note_sample(follower->switches, record->tid, sample.weight_ns);
-    if (fields->failed || !thread)
+    if (record->type != PERF_RECORD_SAMPLE ||
+        !registers_read_sample(&record->fields, &sample.copy, &sample.is_cut))
         return;
-    if (kind == PERF_SAMPLE_REGS_ABI_64)
-        sample.copy.registers = registers_from_perf(registers);
-    sample.copy.address = sample.copy.registers.values[REGISTER_STACK_POINTER];
+    struct thread *thread = switches_note_sample(follower->switches, record->tid, sample.weight_ns);
+    if (!thread)
+        return;
     ingest_advance(follower->story->ingest, record->time_ns);
     samples_add(follower->story->ingest, thread, record->cpu, &sample);
 }

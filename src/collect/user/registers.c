@@ -1,5 +1,6 @@
 #include "collect/user/registers.h"
 
+#include <linux/perf_event.h>
 #include <stddef.h>
 
 /* `places` has the index in `values` of each register, or is NULL if they are in order. */
@@ -16,7 +17,7 @@ static struct registers arrange(const uint64_t *values, const uint8_t *places)
 /* All but the flags and the segment registers. */
 const uint64_t perf_register_mask = 0xff01ff;
 
-struct registers registers_from_perf(const uint64_t *values)
+static struct registers registers_from_perf(const uint64_t *values)
 {
     static const uint8_t places[] = {0, 3, 2, 1, 4, 5, 6, 7, 9, 10, 11, 12, 13, 14, 15, 16, 8};
     return arrange(values, places);
@@ -39,7 +40,7 @@ bool registers_leave_system_call(const struct registers *registers)
 
 const uint64_t perf_register_mask = (UINT64_C(1) << REGISTER_COUNT) - 1;
 
-struct registers registers_from_perf(const uint64_t *values)
+static struct registers registers_from_perf(const uint64_t *values)
 {
     return arrange(values, NULL);
 }
@@ -56,3 +57,19 @@ bool registers_leave_system_call(const struct registers *registers)
 }
 
 #endif
+
+bool registers_read_sample(struct cursor *fields, struct stack_copy *copy, bool *is_cut)
+{
+    uint64_t kind = cursor_number(fields, 8);
+    if (kind == PERF_SAMPLE_REGS_ABI_NONE)
+        return false;
+    const uint64_t *registers = cursor_bytes(fields, REGISTER_COUNT * sizeof *registers);
+    uint64_t room = cursor_number(fields, 8);
+    *copy = (struct stack_copy){.bytes = cursor_bytes(fields, room)};
+    copy->size = room ? cursor_number(fields, 8) : 0;
+    *is_cut = copy->size == room;
+    if (kind == PERF_SAMPLE_REGS_ABI_64 && !fields->failed)
+        copy->registers = registers_from_perf(registers);
+    copy->address = copy->registers.values[REGISTER_STACK_POINTER];
+    return !fields->failed;
+}

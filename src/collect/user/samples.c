@@ -21,19 +21,24 @@ enum stack_root samples_unwind(struct ingest *ingest, struct process *process,
                           walk->stop);
 }
 
+uint32_t samples_add_stack(struct ingest *ingest, struct process *process,
+                           const struct stack_copy *copy, bool is_cut)
+{
+    struct walk walk;
+    enum stack_root root = samples_unwind(ingest, process, copy, is_cut, &walk);
+    return stacks_add(ingest, process, walk.addresses, walk.count, root);
+}
+
 void samples_add(struct ingest *ingest, struct thread *thread, uint32_t cpu,
                  const struct taken_sample *sample)
 {
     if (!ingest->started || ingest->is_paused)
         return;
-    struct walk walk;
-    enum stack_root root =
-        samples_unwind(ingest, thread->process, &sample->copy, sample->is_cut, &walk);
     struct event_record event = {
         .kind = EVENT_SAMPLE,
         .cpu = cpu,
         .amount = sample->weight_ns,
-        .stack = stacks_add(ingest, thread->process, walk.addresses, walk.count, root),
+        .stack = samples_add_stack(ingest, thread->process, &sample->copy, sample->is_cut),
         .flags = sample->is_in_kernel ? EVENT_IN_KERNEL : 0,
     };
     if (!sample->is_in_kernel)

@@ -18,6 +18,9 @@ void samples_add(struct ingest *ingest, struct thread *thread, uint32_t cpu,
  */
 enum stack_root samples_unwind(struct ingest *ingest, struct process *process,
                                const struct stack_copy *copy, bool is_cut, struct walk *walk);
+/* The same, and returns its id in the recording. */
+uint32_t samples_add_stack(struct ingest *ingest, struct process *process,
+                           const struct stack_copy *copy, bool is_cut);
 
 void samples_note_loss(struct ingest *ingest);
 
