@@ -52,6 +52,7 @@ struct testimony {
 struct witness {
     uint64_t sample_count;
     bool spins;
+    uint32_t cpu;                   /* at its last sighting that was met */
     const struct access_sum *stall; /* that the sample about to be met is in */
 };
 
@@ -133,13 +134,15 @@ void contention_meet_access(struct contention *contention, const struct step *st
         return;
     if (!presence->is_present)
         memset(presence->recent, 0, sizeof presence->recent);
-    if (step->other && ++presence->sighting_count % RECENT_SIGHTINGS == 0) {
+    union sighting_step sighting = {.other = step->other};
+    if (sighting.gap && ++presence->sighting_count % RECENT_SIGHTINGS == 0) {
         presence->recent[1] = presence->recent[0];
         presence->recent[0] = (struct bytes_used){0};
     }
     presence->recent[0] = unite(presence->recent[0], bytes_of(sum));
-    presence->is_present = step->other <= presence->longest_gap;
+    presence->is_present = sighting.gap <= presence->longest_gap;
     presence->sample_count = witness->sample_count;
+    witness->cpu = sighting.cpu;
     witness->stall = sum->sample ? sum : witness->stall;
 }
 
@@ -182,6 +185,14 @@ static void consider_user(const struct contention *contention, struct conflict *
                  presence->busy_share);
 }
 
+/* Polled threads may seem to run together although they take turns on one CPU. */
+static bool are_apart(const struct contention *contention, uint32_t first, uint32_t second)
+{
+    return profile_measures(contention->scene->profile, MEASURE_POLLED_STATES)
+               ? contention->witnesses[first].cpu != contention->witnesses[second].cpu
+               : first != second;
+}
+
 static struct conflict find_conflict(const struct contention *contention,
                                      const struct access_sum *stall, uint32_t thread)
 {
@@ -190,7 +201,7 @@ static struct conflict find_conflict(const struct contention *contention,
     struct conflict conflict = {0};
     for (uint32_t i = 0; i < running->count; i++) {
         uint32_t user = (uint32_t)pair_map_get(&contention->users, line, running->threads[i]);
-        if (user && running->threads[i] != thread)
+        if (user && are_apart(contention, thread, running->threads[i]))
             consider_user(contention, &conflict, stall, user - 1);
     }
     return conflict;

@@ -112,6 +112,25 @@ static void add_if_shared(const struct scene *scene, const struct access *access
         add_access(scene, access, line, 0);
 }
 
+static bool is_on_shared_line(const struct scene *scene, const struct access *access)
+{
+    const struct warm_line *line =
+        heat_find(&scene->ingest->heat, scene->thread->process->id, access->address);
+    return line && !access->is_foreseen && line->is_written &&
+           line->users & ~warm_line_user(scene->thread->id);
+}
+
+/* A store that waits for its line holds up whatever comes after it, so a line that another thread
+ * uses is the likelier cause than a later access. */
+static void move_stall(const struct scene *scene, struct access *accesses, size_t count)
+{
+    size_t chosen = 0;
+    while (chosen < count && !is_on_shared_line(scene, &accesses[chosen]))
+        chosen++;
+    for (size_t i = 0; chosen < count && i < count; i++)
+        accesses[i].is_stalled = i == chosen;
+}
+
 static bool is_repeated(const struct access *accesses, size_t index)
 {
     for (size_t i = 0; i < index; i++) {
@@ -135,10 +154,11 @@ void accesses_add_sampled(struct ingest *ingest, struct thread *thread,
     struct access_finder *finder = prepare(&scene);
     struct access accesses[ACCESS_LIMIT];
     size_t count = finder ? access_finder_find(finder, &scene.stopped, accesses) : 0;
+    move_stall(&scene, accesses, count);
     for (size_t i = 0; i < count; i++) {
         if (accesses[i].is_stalled)
             add_stall(&scene, &accesses[i]);
-        else if (!is_repeated(accesses, i))
+        else if (!accesses[i].is_foreseen && !is_repeated(accesses, i))
             add_if_shared(&scene, &accesses[i]);
     }
 }

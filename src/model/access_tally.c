@@ -166,16 +166,16 @@ static uint32_t find_sum(struct access_tally *tally, const struct event_record *
 }
 
 /* Returns how many samples ago the last one was. */
-static uint32_t add_sighting(const struct access_tally *tally, struct line_user *user)
+static uint16_t add_sighting(const struct access_tally *tally, struct line_user *user)
 {
     uint64_t now = g_array_index(tally->sample_counts, uint64_t, user->thread);
-    uint64_t gap = user->sighting_count ? now - user->last_sample : UINT32_MAX;
+    uint64_t gap = user->sighting_count ? now - user->last_sample : UINT16_MAX;
     if (gap > 0 && user->sighting_count)
         user->gap_counts[MIN(gap, GAP_CLASS_COUNT) - 1]++;
     user->sighting_count += gap > 0;
     user->first_sample = user->first_sample ?: now;
     user->last_sample = now;
-    return (uint32_t)MIN(gap, UINT32_MAX);
+    return (uint16_t)MIN(gap, UINT16_MAX);
 }
 
 struct step access_tally_add_access(struct access_tally *tally, const struct event_record *event,
@@ -206,7 +206,7 @@ struct step access_tally_add_access(struct access_tally *tally, const struct eve
         user->watched_written_bytes |= sum->flags & ACCESS_WRITES ? access_sum_bytes(sum) : 0;
     } else {
         step.kind = STEP_ACCESS;
-        step.other = add_sighting(tally, user);
+        step.other = (union sighting_step){{add_sighting(tally, user), (uint16_t)event->cpu}}.other;
     }
     return step;
 }

@@ -16,8 +16,7 @@ enum step_kind {
     STEP_WAITED,  /* `detail` is the wait, and `other` the thread that ended it, or 0 */
     STEP_BEGAN,   /* the thread's life, made by `other` if that is known */
     STEP_SAMPLE,  /* `detail` is the sample, and `other` its weight in nanoseconds */
-    STEP_ACCESS,  /* `detail` is its sum; `other` the thread's samples since it was last on the line
-                   */
+    STEP_ACCESS,  /* `detail` is its sum, and `other` a union sighting_step */
     STEP_NONE,    /* only time has passed */
 };
 
@@ -26,6 +25,15 @@ enum ready_trait {
     READY_UNTIL_OUTSIDER_LEFT = 1 << 1,
     READY_AFTER_PREEMPTION = 1 << 2,
     READY_FOR_LONG = 1 << 3, /* for longer than it takes to wake a CPU */
+};
+
+/* A sample that shows a thread on a hot cache line. */
+union sighting_step {
+    struct {
+        uint16_t gap; /* in its own samples, since the last one that did */
+        uint16_t cpu;
+    };
+    uint32_t other;
 };
 
 struct step {

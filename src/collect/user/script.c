@@ -68,8 +68,12 @@ static void gather_sample(struct script *script, uint32_t slot, bool for_ended)
     if (!thread || thread->has_ended != for_ended)
         return;
     roster_set_resting(roster, thread, false);
-    *note = (struct slot_note){thread->first_slot, roster->round};
-    thread->first_slot = slot + 1;
+    uint64_t number = sample->number;
+    uint32_t *link = &thread->first_slot;
+    while (*link && script->slots[*link - 1].number < number)
+        link = &script->slots[*link - 1].next;
+    *note = (struct slot_note){*link, roster->round, .number = number};
+    *link = slot + 1;
     thread->process->has_samples = true;
 }
 

@@ -9,6 +9,7 @@ struct slot_note {
     uint32_t next; /* the thread's next sample, plus one */
     uint32_t taken_round;
     uint32_t claimed_rounds; /* in a row */
+    uint64_t number;
 };
 
 struct script {

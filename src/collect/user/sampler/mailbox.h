@@ -32,6 +32,7 @@ struct mailbox_sample {
     uint32_t tid;
     uint32_t period_count; /* that it stands for */
     uint32_t unload_count; /* of libraries, in its process */
+    uint64_t number;       /* among all the samples, in time order */
     uint64_t stack_address;
     uint64_t stack_size;
     uint64_t registers[MAILBOX_REGISTER_LIMIT]; /* in the order of a signal's context */
@@ -44,6 +45,7 @@ struct mailbox {
     char pid_namespace[MAILBOX_NAMESPACE_SIZE]; /* the recorder's, as /proc/self/ns/pid names it */
     uint32_t state;                             /* enum mailbox_state */
     uint32_t slot_count;                        /* a multiple of 16 */
+    uint64_t sample_count;
     uint64_t dropped_count;
     uint32_t slot_states[]; /* followed by as many struct mailbox_sample */
 };

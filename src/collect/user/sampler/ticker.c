@@ -189,6 +189,7 @@ static void post_sample(struct mailbox *box, struct ticker *ticker, uint32_t per
         sample->tid = ticker->tid;
         sample->period_count = period_count;
         sample->unload_count = unload_count;
+        sample->number = __atomic_fetch_add(&box->sample_count, 1, __ATOMIC_RELAXED);
         const volatile uint64_t *registers = context_registers(context);
         for (size_t i = 0; i < CONTEXT_REGISTER_COUNT; i++)
             sample->registers[i] = registers[i];
