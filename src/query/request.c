@@ -5,7 +5,7 @@
 #include "query/views.h"
 
 /* Names that are set aside for what Weft cannot do yet. Lists end in NULL. */
-static const char *const future_views[] = {"counters", "sharing", "memory", "tasks", NULL};
+static const char *const future_views[] = {"counters", "tasks", NULL};
 static const char *const future_keys[] = {"task", "host", NULL};
 
 static bool are_same(const char *first, const char *second)

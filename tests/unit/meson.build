@@ -15,11 +15,13 @@ unit_tests = {
   'query': [query, xxhash],
   'account': [query, xxhash],
   'core_time': [query, xxhash],
+  'sharing': [query, xxhash],
   'prediction': [query, xxhash],
   'sheet': [query, xxhash],
   'flame': [query, xxhash],
   'timeline': [query, xxhash],
   'output': [output, xxhash, dependency('jansson')],
+  'accesses': [symbols, workloads],
   'data_names': [
     symbols,
     declare_dependency(compile_args: '-DFIXTURES="@0@"'.format(meson.current_source_dir() / 'data_names')),

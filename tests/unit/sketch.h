@@ -73,7 +73,8 @@ static inline void sketch_begin_at(double time_ms, uint32_t measures)
 
 static inline void sketch_begin(void)
 {
-    sketch_begin_at(0, MEASURE_SAMPLES | MEASURE_SWITCHES | MEASURE_WAKES | MEASURE_KERNEL_STACKS);
+    sketch_begin_at(0, MEASURE_SAMPLES | MEASURE_SWITCHES | MEASURE_WAKES | MEASURE_KERNEL_STACKS |
+                           MEASURE_ACCESSES);
 }
 
 static inline void sketch_end(double time_ms)

@@ -189,7 +189,7 @@ static void wrong_requests_list_the_choices(void **state G_GNUC_UNUSED)
         const char *message;
     } cases[] = {
         {{"hotspot"}, "causes, hotspots, tree"},
-        {{"sharing"}, "does not have the view 'sharing'"},
+        {{"counters"}, "does not have the view 'counters'"},
         {{"hotspots", .by = "fucntion"}, "function, line, file"},
         {{"hotspots", .by = ""}, "unknown key"},
         {{"hotspots", .by = "task"}, "does not have the key 'task'"},

@@ -3,7 +3,7 @@
  * x0. */
 #include <stdbool.h>
 
-#include "workload.h"
+#include "traced.h"
 
 #ifdef __cplusplus
 #include <atomic>
@@ -38,7 +38,6 @@ static volatile long sink;
 static volatile int one = 1;
 
 #ifdef __aarch64__
-#define BEGIN(word) __asm__ volatile("mov x0, %0; brk #0" : : "r"(word) : "x0", "memory")
 #define PAUSE() __asm__ volatile("yield" : : : "memory")
 #define READ_CLOCK()                                                                               \
     ({                                                                                             \
@@ -48,7 +47,6 @@ static volatile int one = 1;
     })
 #else
 #define READ_CLOCK() __builtin_ia32_rdtsc()
-#define BEGIN(word) __asm__ volatile("int3" : : "a"(word) : "memory")
 #define PAUSE() __asm__ volatile("pause" : : : "memory")
 #endif
 #define LOOP(name) FRAME static void name(__attribute__((unused)) struct shared *shared)

@@ -2,11 +2,31 @@
 
 #include "symbols/accesses/stride.h"
 
+enum {
+    LONGEST_CYCLE_STEPS = 64
+};
+
+/* Many backward jumps only return from a rare path, so a thread is taken to have come round only a
+ * loop that has no other way through it. */
+static bool is_one_cycle(const struct outline *outline, struct listing *code, struct loop loop,
+                         uint64_t address)
+{
+    uint64_t previous = address;
+    for (int count = 0; previous && count < LONGEST_CYCLE_STEPS; count++) {
+        previous = outline_previous(outline, code, loop, previous);
+        if (previous == address)
+            return true;
+    }
+    return false;
+}
+
 static size_t add_steps_before(struct planned_step *steps, const struct outline *outline,
                                struct listing *code, struct loop loop, uint64_t address)
 {
     uint64_t addresses[STEPS_BEFORE];
     size_t count = 0;
+    if (loop.tail && !is_one_cycle(outline, code, loop, address))
+        loop = (struct loop){0};
     while (count < STEPS_BEFORE && (address = outline_previous(outline, code, loop, address))) {
         addresses[count++] = address;
         /* An earlier round of a short loop would only repeat its accesses. */
