@@ -9,12 +9,13 @@ import os
 import random
 import re
 import string
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from host import BENCH, output_of
+from host import BENCH, compile_to, output_of
 
 EXAMPLES = BENCH.parent / "examples"
 CULPRIT_MARK = "/* the culprit */"
@@ -28,6 +29,7 @@ class Example:
     name: str
     kind: str
     object: str | None = None  # a pattern
+    library: str | None = None  # that has the fault, and is preloaded
 
     @property
     def source(self) -> Path:
@@ -35,14 +37,14 @@ class Example:
 
     @property
     def line(self) -> int | None:
-        lines = self.source.read_text().splitlines()
+        lines = (EXAMPLES / f"{self.library or self.name}.c").read_text().splitlines()
         return next((number for number, text in enumerate(lines, 1) if CULPRIT_MARK in text), None)
 
     def surroundings(self) -> contextlib.AbstractContextManager[list[str]]:
         """Gives a prefix for the command that runs it broken."""
         if self.kind == "throttled":
             return under_quota_of_one_cpu()
-        return contextlib.nullcontext([])
+        return preloading(self.library) if self.library else contextlib.nullcontext([])
 
     def is_found(self, finding: Finding | None) -> bool:
         return (
@@ -60,6 +62,7 @@ ALL_EXAMPLES = [
     Example("io", "io", r"/.*/example\.journal"),
     Example("sleep", "sleep", "clock_nanosleep in back_off"),
     Example("throttling", "throttled"),
+    Example("slow_library", "false_sharing", "slots", library="libtrace"),
 ]
 
 
@@ -133,6 +136,15 @@ def make_inputs(folder: Path) -> None:
 def on_two_cpus() -> list[str]:
     """A prefix for a command, since the known answers are those for two CPUs."""
     return ["taskset", "--cpu-list", ",".join(map(str, sorted(os.sched_getaffinity(0))[:2]))]
+
+
+@contextlib.contextmanager
+def preloading(library: str, *flags: str) -> Iterator[list[str]]:
+    """A prefix for a command."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / f"{library}.so"
+        compile_to(path, EXAMPLES / f"{library}.c", "-shared", "-fPIC", *flags)
+        yield ["env", f"LD_PRELOAD={path}"]
 
 
 @contextlib.contextmanager

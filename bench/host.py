@@ -28,12 +28,14 @@ def output_of(command: Command) -> str:
     return process.stdout
 
 
+def compile_to(output: Path, source: Path, *flags: str) -> Path:
+    output_of(["gcc", "-O2", "-g", "-pthread", "-D_GNU_SOURCE", *flags, source, "-o", output])
+    return output
+
+
 def compile_program(name: str, folder: Path) -> Path:
     """Builds bench/NAME.c as a distribution would: optimised, without frame pointers."""
-    flags = ["-O2", "-g", "-fomit-frame-pointer", "-pthread", "-D_GNU_SOURCE"]
-    program = folder / Path(name).name
-    output_of(["gcc", *flags, BENCH / f"{name}.c", "-o", program])
-    return program
+    return compile_to(folder / Path(name).name, BENCH / f"{name}.c", "-fomit-frame-pointer")
 
 
 def without_perf(folder: Path) -> Path:

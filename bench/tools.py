@@ -11,6 +11,7 @@ from pathlib import Path
 import host
 from host import Command, output_of
 
+COLLECTORS = ("kernel", "user", "preloaded")
 EQUAL_RATE_HZ = 999
 WEFT_DEFAULT = "weft"
 WEFT_EQUAL = f"weft, {EQUAL_RATE_HZ} Hz"
@@ -51,6 +52,12 @@ class Weft(Tool):
     options: tuple[str, ...] = ()
     cold_cache: bool = False
     lacks_perf: bool = False
+
+    @staticmethod
+    def with_collector(name: str, program: Path) -> "Weft":
+        """`name` is one of COLLECTORS."""
+        options = () if name == "kernel" else USER_COLLECTOR
+        return Weft(name, program, options, lacks_perf=name == "preloaded")
 
     @contextlib.contextmanager
     def set_up(self, folder: Path) -> Iterator[Command]:

@@ -2,7 +2,7 @@
 #include "harness.h"
 
 enum {
-    THROWS_PER_WORKER = 8000000
+    THROWS_PER_WORKER = 12000000
 };
 
 static atomic_long hits;

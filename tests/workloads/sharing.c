@@ -105,7 +105,7 @@ FRAME static void heap_atomic_read(int id)
 
 FRAME static void array(int id)
 {
-    UNTIL_OVER tallies[id].hits++; /* array 0, array 1 */
+    UNTIL_OVER tallies[id].hits++; /* array */
 }
 
 FRAME static void misaligned(int id)
@@ -121,7 +121,7 @@ FRAME static void locks(int id)
 {
     UNTIL_OVER
     {
-        pthread_spin_lock(&own_locks[id]);
+        pthread_spin_lock(&own_locks[id]); /* locks */
         pthread_spin_unlock(&own_locks[id]);
     }
 }
@@ -145,17 +145,17 @@ FRAME static void quiet_writer(int id)
 FRAME static void one_counter(int id)
 {
     (void)id;
-    UNTIL_OVER pair.left++; /* one_counter 0, one_counter 1 */
+    UNTIL_OVER pair.left++; /* one_counter */
 }
 
 FRAME static void padded_plain(int id)
 {
-    UNTIL_OVER padded[id].plain++; /* padded_plain */
+    UNTIL_OVER padded[id].plain++;
 }
 
 FRAME static void padded_atomics(int id)
 {
-    UNTIL_OVER padded[id].atomic++; /* padded_atomics */
+    UNTIL_OVER padded[id].atomic++;
 }
 
 FRAME static void read_only(int id)
