@@ -160,7 +160,7 @@ def test_an_unfinished_request_holds_nothing_up(phases):
     grid?view=threads&unfold=name:cpu grid?view=threads&unfold=cpu_s:function
     grid/cells?view=threads&rows=513 grid/cells?view=threads&columns=129
     grid/cells?view=threads&row=-1 grid/cells?view=threads&column=4294967296
-    grid/row?view=threads&id=3 grid/csv?view=threads&sort=none
+    grid/rows?view=memory&rows=513 grid/row?view=threads&id=3 grid/csv?view=threads&sort=none
     flame?weight=none flame?zoom=1..2 flame?zoom=zzzzzzzzzzzz flame?by=object
     timeline timeline?to=9&width=10 timeline?from=9&to=1&width=1 timeline?to=99999&width=12001
     timeline?to=18446744073709551615&width=1 timeline?to=9&width=1&lanes=301

@@ -8,7 +8,7 @@ typedef bool api_handler(struct library *library, const struct ask *ask, struct 
                          GError **error);
 
 api_handler api_recording, api_notes, api_report;
-api_handler api_grid, api_grid_cells, api_grid_row, api_grid_csv;
+api_handler api_grid, api_grid_cells, api_grid_rows, api_grid_row, api_grid_csv;
 api_handler api_flame;
 api_handler api_timeline, api_episode;
 

@@ -157,6 +157,27 @@ bool api_grid_cells(struct library *library, const struct ask *ask, struct reply
     return read_sheet(library, ask, read_cells, reply, error);
 }
 
+static json_t *read_rows(const struct sheet *sheet, const struct ask *ask, GError **error)
+{
+    uint64_t first_row = 0;
+    uint64_t row_count = 0;
+    if (!ask_number(ask, "row", UINT32_MAX, &first_row, error) ||
+        !ask_number(ask, "rows", WINDOW_ROW_LIMIT, &row_count, error))
+        return NULL;
+    json_t *rows = json_array();
+    for (uint64_t i = first_row; i < MIN(first_row + row_count, sheet->rows->len); i++)
+        json_array_append_new(rows,
+                              output_json_row(sheet->table, sheet_row_at(sheet, (uint32_t)i).row));
+    return json_pack("{si so so}", "count", (int)sheet->rows->len, "rows", rows, "notes",
+                     output_json_texts(sheet->table->notes));
+}
+
+bool api_grid_rows(struct library *library, const struct ask *ask, struct reply *reply,
+                   GError **error)
+{
+    return read_sheet(library, ask, read_rows, reply, error);
+}
+
 /* Takes over the array of `stacks`. */
 static json_t *stacks_value(const struct profile *profile, struct row_stacks stacks)
 {

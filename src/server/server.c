@@ -48,9 +48,10 @@ static const struct {
 } routes[] = {
     {"/api/recording", api_recording},   {"/api/notes", api_notes},
     {"/api/report", api_report},         {"/api/grid", api_grid},
-    {"/api/grid/cells", api_grid_cells}, {"/api/grid/row", api_grid_row},
-    {"/api/grid/csv", api_grid_csv},     {"/api/flame", api_flame},
-    {"/api/timeline", api_timeline},     {"/api/episode", api_episode},
+    {"/api/grid/cells", api_grid_cells}, {"/api/grid/rows", api_grid_rows},
+    {"/api/grid/row", api_grid_row},     {"/api/grid/csv", api_grid_csv},
+    {"/api/flame", api_flame},           {"/api/timeline", api_timeline},
+    {"/api/episode", api_episode},
 };
 
 static struct http_response say(enum status status, const char *message)
