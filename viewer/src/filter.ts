@@ -37,6 +37,11 @@ export function laneKeys(recording: Recording): string[] {
   return filterKeys(recording, "threads").filter((key) => !recording.keys[key]?.is_place);
 }
 
+/** Only a wait has a kind. */
+export function memoryKeys(recording: Recording): string[] {
+  return filterKeys(recording, "memory").filter((key) => key !== "kind");
+}
+
 /** The filter with `conditions` in place of any on the same keys. */
 export function narrowed({ params }: Route, conditions: string[]): string[] {
   const keys = conditions.map(keyOf);

@@ -17,6 +17,14 @@ export function formatRatio(ratio: number): string {
   return ratio >= 99.95 ? formatCount(ratio) : ratio.toFixed(ratio < 9.995 ? 2 : 1);
 }
 
+/** In powers of 1000, as the engine's sentences are. */
+export function formatBytes(bytes: number): string {
+  const UNITS = ["kB", "MB", "GB", "TB"];
+  const power = Math.min(Math.floor(Math.log10(bytes) / 3), UNITS.length);
+  if (power < 1) return counted(bytes, "byte");
+  return `${(bytes / 1000 ** power).toFixed(1)} ${UNITS[power - 1]}`;
+}
+
 export function formatNs(ns: number): string {
   if (ns === 0) return "0";
   if (ns < 999.5) return `${Math.round(ns)} ns`;

@@ -16,7 +16,7 @@ import {
   Unfit,
 } from "./support.js";
 
-const PAGES = ["summary", "grid", "flame", "timeline", "source"];
+const PAGES = ["summary", "grid", "flame", "timeline", "source", "memory"];
 const MARKUP = "<img src=x>";
 
 const recordLock = recorded(() => [compile("examples/lock.c")]);

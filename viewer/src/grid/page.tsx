@@ -4,6 +4,7 @@ import { address, type Arguments, encode, type Place, requestJson, type ViewInfo
 import { filterArguments } from "../filter";
 import { capitalise, counted } from "../format";
 import { type Answer, useAnswer, useLoaded, useRecording, useShortcuts } from "../hooks";
+import { ByObject, MEMORY_VIEWS } from "../memory/page";
 import { Search, Segments, Select, Switch } from "../parts/controls";
 import { Empty, Failure, Notes } from "../parts/messages";
 import { Focus } from "../parts/picker";
@@ -112,6 +113,11 @@ function Toolbar({
           Wide
         </Switch>
       </div>
+      {view && view.name in MEMORY_VIEWS && (
+        <div class="toolbar">
+          <ByObject />
+        </div>
+      )}
       {view && (view.default_by ?? view.has_focus) && (
         <div class="toolbar">
           {view.default_by && <Grouping view={view} />}

@@ -5,6 +5,8 @@ import type { Cell, Frame, Place, Row, Wait } from "../api";
 import { keyOf, laneKeys, narrowed } from "../filter";
 import { briefName, counted, formatCell, formatSeconds, formatShare, sentenceOf } from "../format";
 import { type Answer, useRecording } from "../hooks";
+import { AccessList } from "../memory/accesses";
+import type { Spot } from "../memory/report";
 import { Sentence } from "../parts/messages";
 import { callersLink, fileAndLine, PANE_ROOM, sourceLink, Stack, Waker } from "../parts/stack";
 import { link, linkHere, NO_ROWS, useRoute } from "../route";
@@ -27,6 +29,10 @@ export interface RowDetails {
 export function placeOf(details?: RowDetails): Place | null {
   const place = details?.cells as Place | undefined;
   return place?.function ? place : null;
+}
+
+function spotOf({ cells }: RowDetails): Spot | null {
+  return cells.accesses ? (cells as unknown as Spot) : null;
 }
 
 /** What tells each stack from those above it: the first of the user's frames that differs. */
@@ -121,12 +127,14 @@ function Cells({ cells }: { cells: Row }): JSX.Element {
 
 function Contents({ details }: { details: RowDetails }): JSX.Element {
   const own = details.is_wait ? null : placeOf(details)?.function;
+  const spot = spotOf(details);
   const waitsFirst = details.is_wait || details.cpu.count === 0;
   const cpu = <Stacks title="CPU time" stacks={details.cpu} own={own} isFirst={!waitsFirst} />;
   const waits = <Stacks title="Waiting" stacks={details.waits} own={own} isFirst={waitsFirst} />;
   return (
     <>
       {waitsFirst ? [waits, cpu] : [cpu, waits]}
+      {spot && <AccessList spot={spot} />}
       <Cells cells={details.cells} />
     </>
   );
@@ -135,6 +143,7 @@ function Contents({ details }: { details: RowDetails }): JSX.Element {
 function Details({ details }: { details: RowDetails }): JSX.Element {
   const route = useRoute();
   const place = placeOf(details);
+  const spot = spotOf(details);
   const filter = narrowed(route, details.filters);
   const keys = laneKeys(useRecording());
   const hasLanes = details.filters.every((condition) => keys.includes(keyOf(condition)));
@@ -153,6 +162,18 @@ function Details({ details }: { details: RowDetails }): JSX.Element {
               Callers
             </a>
           </>
+        )}
+        {spot && (
+          <a
+            class="button"
+            href={link("memory", {
+              view: route.params.get("view"),
+              by: route.params.get("by"),
+              search: spot.object,
+            })}
+          >
+            Memory
+          </a>
         )}
         {details.filters.length > 0 && (
           <a class="button" href={linkHere({ filter, ...NO_ROWS })}>

@@ -61,12 +61,15 @@ export function Select(props: {
 /** Turns a parameter of the page on and off, and makes the changes of `also`. */
 export function Switch(props: {
   name: string;
+  /** What it is while it is on. */
+  value?: string;
   help: string;
   also?: Arguments;
   children: ComponentChildren;
 }): JSX.Element {
   const isOn = useRoute().params.has(props.name);
-  const flip = (): void => change({ ...props.also, [props.name]: isOn ? null : 1 });
+  const flip = (): void =>
+    change({ ...props.also, [props.name]: isOn ? null : (props.value ?? 1) });
   return (
     <button class="button" title={props.help} aria-pressed={isOn} onClick={flip}>
       {props.children}

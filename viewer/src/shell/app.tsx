@@ -1,10 +1,11 @@
 import type { FunctionComponent, JSX } from "preact";
 import { useEffect, useMemo } from "preact/hooks";
 import { address, type Recording } from "../api";
-import { filterKeys, laneKeys } from "../filter";
+import { filterKeys, laneKeys, memoryKeys } from "../filter";
 import { FlamePage } from "../flame/page";
 import { GridPage, viewOf } from "../grid/page";
 import { pending, RecordingContext, useAnswer, useRecording, useShortcuts } from "../hooks";
+import { MemoryPage } from "../memory/page";
 import { Empty, Failure } from "../parts/messages";
 import { TooltipLayer } from "../parts/tooltip";
 import { go, link, linkBack, type Route, useRoute } from "../route";
@@ -38,6 +39,7 @@ const PAGES: Page[] = [
   { name: "flame", title: "Flame graph", Body: FlamePage, keys: keysOf("tree") },
   { name: "timeline", title: "Timeline", Body: TimelinePage, keys: laneKeys },
   { name: "source", title: "Source", Body: SourcePage, keys: keysOf("source") },
+  { name: "memory", title: "Memory", Body: MemoryPage, keys: memoryKeys },
 ];
 
 function Progress(): JSX.Element {

@@ -4,7 +4,7 @@ import { useShortcuts } from "../hooks";
 
 const SHORTCUTS: Record<string, [keys: string, action: string][]> = {
   Everywhere: [
-    ["1 2 3 4 5", "Go to a page"],
+    ["1 2 3 4 5 6", "Go to a page"],
     ["f", "Filter"],
     ["t", "Light or dark"],
   ],
@@ -32,6 +32,10 @@ const SHORTCUTS: Record<string, [keys: string, action: string][]> = {
   Source: [
     ["↑ ↓", "Choose a line or an instruction"],
     ["/", "Choose a function"],
+  ],
+  Memory: [
+    ["← →", "Show the previous or the next cards"],
+    ["/", "Search"],
   ],
 };
 

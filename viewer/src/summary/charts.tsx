@@ -9,10 +9,21 @@ import type { BusyLevel, Cause } from "./report";
 const LISTED_SHARE = 0.005;
 const AXIS_LABELS = 9;
 const LAST_CAUSES = ["no_work", "unknown"];
-const CAUSE_NAMES: Record<string, string> = { effective: "useful", no_work: "no work", io: "I/O" };
+const CAUSE_NAMES: Record<string, string> = { effective: "useful", io: "I/O" };
+
+/** The causes whose times are upper bounds, each with the view that lists its memory. */
+export const STALL_VIEWS: Record<string, string> = {
+  false_sharing: "sharing",
+  true_sharing: "sharing",
+  memory_stall: "memory",
+};
+
+function boundOf({ cause }: Cause): string {
+  return cause in STALL_VIEWS ? "up to " : "";
+}
 
 export function nameOfCause(cause: string): string {
-  return CAUSE_NAMES[cause] ?? cause;
+  return CAUSE_NAMES[cause] ?? cause.replaceAll("_", " ");
 }
 
 function rankOf({ cause }: Cause): number {
@@ -38,7 +49,7 @@ export function CoreTime({ causes }: { causes: Cause[] }): JSX.Element {
           <a
             href={linkOf(cause)}
             tabIndex={-1}
-            title={`${nameOfCause(cause.cause)}: ${formatSeconds(cause.seconds)} of core time`}
+            title={`${nameOfCause(cause.cause)}: ${boundOf(cause)}${formatSeconds(cause.seconds)} of core time`}
             style={{
               flexGrow: cause.share * 1000,
               background: `var(--${colourName("cause", cause.cause)})`,
@@ -53,7 +64,8 @@ export function CoreTime({ causes }: { causes: Cause[] }): JSX.Element {
             <li>
               <a href={linkOf(cause)}>
                 <Swatch sort="cause" name={cause.cause} />
-                {nameOfCause(cause.cause)} <b>{formatShare(cause.share)}</b>
+                {nameOfCause(cause.cause)} {boundOf(cause)}
+                <b>{formatShare(cause.share)}</b>
               </a>
             </li>
           ))}

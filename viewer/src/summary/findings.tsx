@@ -4,7 +4,7 @@ import { Swatch } from "../parts/controls";
 import { Sentence } from "../parts/messages";
 import { fileAndLine, sourceLink } from "../parts/stack";
 import { link } from "../route";
-import { nameOfCause } from "./charts";
+import { nameOfCause, STALL_VIEWS } from "./charts";
 import type { Evidence, Finding, Summary } from "./report";
 
 function EvidenceLine({ evidence }: { evidence: Evidence }): JSX.Element {
@@ -25,6 +25,7 @@ function EvidenceLine({ evidence }: { evidence: Evidence }): JSX.Element {
 }
 
 function FindingCard({ finding, rank }: { finding: Finding; rank: number }): JSX.Element {
+  const memoryView = STALL_VIEWS[finding.kind];
   return (
     <article class="card finding">
       <h3>
@@ -43,13 +44,26 @@ function FindingCard({ finding, rank }: { finding: Finding; rank: number }): JSX
       <p>
         <Sentence text={finding.advice} />
       </p>
+      {finding.is_upper_bound && (
+        <p class="muted">
+          These figures are upper bounds: an access takes some time even from the cache.
+        </p>
+      )}
       <div class="buttons">
+        {memoryView && (
+          <a
+            class="button"
+            href={link("memory", { view: memoryView, search: finding.object?.split("[")[0] })}
+          >
+            Memory
+          </a>
+        )}
         {finding.function !== null && (
           <a class="button" href={sourceLink(finding)}>
             Source
           </a>
         )}
-        {finding.object !== null && (
+        {finding.object !== null && !memoryView && (
           <a
             class="button"
             href={link("grid", { view: "waits", search: finding.object.split("[]")[0] })}

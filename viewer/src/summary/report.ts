@@ -11,6 +11,7 @@ export interface Finding extends Place {
   title: string;
   advice: string;
   gain: string | null;
+  is_upper_bound: boolean;
   object: string | null;
   evidence: Evidence[];
 }
