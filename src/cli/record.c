@@ -28,6 +28,7 @@ struct arguments {
     char *resume_after;
     char *keep_last;
     gboolean starts_paused;
+    gboolean probes_heap;
     gboolean quiet;
     gboolean use_debuginfod;
 };
@@ -68,6 +69,8 @@ static bool parse_arguments(struct arguments *arguments, int argc, char ***argv,
          "Record nothing until `weft ctl resume`", NULL},
         {"resume-after", 0, 0, G_OPTION_ARG_FILENAME, &arguments->resume_after,
          "Start paused, and resume after TIME", "TIME"},
+        {"heap", 0, 0, G_OPTION_ARG_NONE, &arguments->probes_heap,
+         "Name heap objects by where they were allocated; needs root, and slows malloc", NULL},
         {"collector", 0, 0, G_OPTION_ARG_FILENAME, &arguments->collector,
          "auto (the best that works), kernel (needs root) or user", "NAME"},
         {"debuginfod", 0, 0, G_OPTION_ARG_NONE, &arguments->use_debuginfod,
@@ -136,6 +139,7 @@ static bool read_options(const struct arguments *arguments, struct session_optio
     options->running.cgroup = arguments->cgroup;
     options->running.is_machine = arguments->wants_all;
     options->use_debuginfod = arguments->use_debuginfod;
+    options->probes_heap = arguments->probes_heap;
     if ((arguments->collector &&
          !parse_collector(arguments->collector, &options->collector, error)) ||
         (arguments->pid && !parse_pid(arguments->pid, &options->running.pid, error)) ||
@@ -152,8 +156,11 @@ static bool read_options(const struct arguments *arguments, struct session_optio
         return error_set_usage(
             error,
             "--duration counts from the program's start, so it must be more than --resume-after");
-    if (options->running.is_machine && options->collector == COLLECTOR_USER)
-        return error_set_usage(error, "-a works only with the kernel collector");
+    if (options->probes_heap && (arguments->cgroup || arguments->wants_all))
+        return error_set_usage(error, "--heap probes one process, so it needs a command or -p");
+    const char *needs_kernel = session_kernel_only_option(options);
+    if (needs_kernel && options->collector == COLLECTOR_USER)
+        return error_set_usage(error, "%s works only with the kernel collector", needs_kernel);
     if (arguments->duration && options->duration_ns == 0)
         return error_set_usage(error, "--duration must be more than zero");
     if (arguments->keep_last && options->keep_ns == 0)

@@ -11,8 +11,10 @@ enum collector_choice {
 
 struct collector_options {
     enum collector_choice choice;
-    uint32_t rate_hz; /* 0 for the default */
-    bool attaches;    /* otherwise the next process that this thread forks is the program */
+    uint32_t rate_hz;     /* 0 for the default */
+    bool attaches;        /* otherwise the next process that this thread forks is the program */
+    bool probes_heap;     /* only the kernel collector can, and only for one process */
+    char *const *command; /* of the program, unless it attaches */
 };
 
 /* A collector's own struct begins with this. Only creating it and `follow` may need privilege. */

@@ -73,7 +73,7 @@ static struct facility try_bpf(void)
 {
     g_autoptr(GError) error = NULL;
     CLEANUP(loaded_probes_deinit) struct loaded_probes probes = {0};
-    if (loaded_probes_init(&probes, true, &error))
+    if (loaded_probes_init(&probes, true, false, &error))
         return judge(FACILITY_WORKS, NULL, "the kernel collector's programs load and attach");
     if (!has_kernel_types())
         return judge(FACILITY_FAILS, NULL, "the programs need BTF");

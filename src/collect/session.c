@@ -95,12 +95,13 @@ static bool attaches(const struct session *session)
 static bool create_collector(struct session *session, GError **error)
 {
     const struct session_options *options = session->options;
-    struct collector_options wanted = {options->running.is_machine ? COLLECTOR_KERNEL
-                                                                   : options->collector,
-                                       options->rate_hz, attaches(session)};
+    const char *needs_kernel = session_kernel_only_option(options);
+    struct collector_options wanted = {needs_kernel ? COLLECTOR_KERNEL : options->collector,
+                                       options->rate_hz, attaches(session), options->probes_heap,
+                                       options->command};
     session->collector = collector_create(&wanted, error);
-    if (!session->collector && options->running.is_machine)
-        g_prefix_error(error, "-a works only with the kernel collector, and ");
+    if (!session->collector && needs_kernel)
+        g_prefix_error(error, "%s works only with the kernel collector, and ", needs_kernel);
     return session->collector;
 }
 

@@ -17,11 +17,18 @@ struct session_options {
     bool starts_paused;
     uint64_t resume_after_ns; /* 0 for never */
     bool use_debuginfod;
+    bool probes_heap;
     const struct caller *caller;
     const struct keeper *keeper;
     void (*tell)(const char *message); /* of something that the user should know at once */
     void (*show_progress)(const char *step);
 };
+
+/* An option that was given and that only the kernel collector has, or NULL. */
+static inline const char *session_kernel_only_option(const struct session_options *options)
+{
+    return options->running.is_machine ? "-a" : options->probes_heap ? "--heap" : NULL;
+}
 
 struct session_result {
     struct end_record end;

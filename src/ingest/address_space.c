@@ -85,6 +85,9 @@ bool address_space_map(struct address_space *space, const struct mapping_report 
         .file_offset = report->file_offset,
         .module = modules_find(space->modules, report),
     };
+    /* A probed function returns to its first byte, and a caller is looked for one byte before. */
+    if (added.module == space->modules->probes)
+        added = (struct mapping){added.start - 1, added.end, 0, added.module};
     guint index = split_at(space, added.start);
     guint count = split_at(space, added.end) - index;
     insert(space, index, added);

@@ -55,6 +55,7 @@ static void segment_forget_ids(struct segment_dictionary *segment)
     pair_map_deinit(&segment->inspections);
     pair_map_deinit(&segment->cold_stalls);
     pair_map_deinit(&segment->regions);
+    pair_map_deinit(&segment->blocks);
 }
 
 static void segment_deinit(struct segment_dictionary *segment)
@@ -132,19 +133,10 @@ static enum frame_type frame_type_of(const struct module *module)
     return generated ? FRAME_JIT : FRAME_NATIVE;
 }
 
-static uint32_t add_location(struct dictionary *dictionary, struct module *module, uint64_t address)
+static void declare_location(struct dictionary *dictionary, uint32_t id, struct module *module,
+                             uint64_t address)
 {
-    struct segment_dictionary *segment = &dictionary->current;
-    uint32_t id = (uint32_t)pair_map_get(&segment->location_ids, module->id, address);
-    if (id != 0)
-        return id;
-
     dictionary_declare_module(dictionary, module);
-    id = segment->first_location + segment->locations->len;
-    pair_map_set(&segment->location_ids, module->id, address, id);
-    struct location location = {.module = module, .address = address};
-    g_array_append_val(segment->locations, location);
-
     struct location_record row = {id, module->id, frame_type_of(module), address};
     naming_add_location(dictionary->naming, &row);
     if (row.frame_type == FRAME_KERNEL) {
@@ -153,6 +145,21 @@ static uint32_t add_location(struct dictionary *dictionary, struct module *modul
         row.address = (uint32_t)(address - dictionary->kernel_origin);
     }
     recording_batch_add(dictionary->batch, TABLE_LOCATIONS, &row);
+}
+
+static uint32_t add_location(struct dictionary *dictionary, struct module *module, uint64_t address)
+{
+    struct segment_dictionary *segment = &dictionary->current;
+    uint32_t id = (uint32_t)pair_map_get(&segment->location_ids, (uintptr_t)module, address);
+    if (id != 0)
+        return id;
+
+    id = segment->first_location + segment->locations->len;
+    pair_map_set(&segment->location_ids, (uintptr_t)module, address, id);
+    struct location location = {.module = module, .address = address};
+    g_array_append_val(segment->locations, location);
+    if (dictionary->batch)
+        declare_location(dictionary, id, module, address);
     return id;
 }
 
@@ -168,8 +175,9 @@ uint32_t dictionary_add_frame(struct dictionary *dictionary, uint32_t caller, st
     id = segment->first_stack + segment->stacks->len;
     pair_map_set(&segment->stack_ids, caller, stack.location, id);
     g_array_append_val(segment->stacks, stack);
-    recording_batch_add(dictionary->batch, TABLE_STACKS,
-                        &(struct stack_record){id, caller, stack.location});
+    if (dictionary->batch)
+        recording_batch_add(dictionary->batch, TABLE_STACKS,
+                            &(struct stack_record){id, caller, stack.location});
     return id;
 }
 
@@ -321,7 +329,7 @@ size_t dictionary_entry_count(const struct dictionary *dictionary)
     const struct segment_dictionary *segment = &dictionary->current;
     return segment->locations->len + segment->stacks->len + segment->calls->len +
            segment->stacks_by_key.count + segment->words.count + segment->inspections.count +
-           segment->cold_stalls.count + segment->regions.count;
+           segment->cold_stalls.count + segment->regions.count + segment->blocks.count;
 }
 
 void dictionary_start_segment(struct dictionary *dictionary)
@@ -337,17 +345,47 @@ void dictionary_start_segment(struct dictionary *dictionary)
     dictionary->segment++;
 }
 
-uint32_t dictionary_carry_stack(struct dictionary *dictionary, uint32_t stack)
+/* Innermost first. Leaves the root in *stack. */
+static GArray *list_frames(const struct segment_dictionary *segment, uint32_t *stack)
 {
-    const struct segment_dictionary *previous = &dictionary->previous;
-    g_autoptr(GPtrArray) frames = g_ptr_array_new();
-    for (; stack >= STACK_FIRST_ID; stack = stack_of(previous, stack)->caller)
-        g_ptr_array_add(frames, location_of(previous, stack_of(previous, stack)->location));
-    for (guint i = frames->len; i-- > 0;) {
-        const struct location *location = frames->pdata[i];
+    GArray *frames = g_array_new(false, false, sizeof(struct location));
+    for (; *stack >= STACK_FIRST_ID; *stack = stack_of(segment, *stack)->caller)
+        g_array_append_vals(frames, location_of(segment, stack_of(segment, *stack)->location), 1);
+    return frames;
+}
+
+static uint32_t add_frames(struct dictionary *dictionary, uint32_t stack, const GArray *frames,
+                           guint count)
+{
+    for (guint i = count; i-- > 0;) {
+        const struct location *location = &g_array_index(frames, struct location, i);
         stack = dictionary_add_frame(dictionary, stack, location->module, location->address);
     }
     return stack;
+}
+
+static uint32_t copy_stack(struct dictionary *dictionary, const struct segment_dictionary *source,
+                           uint32_t stack)
+{
+    g_autoptr(GArray) frames = list_frames(source, &stack);
+    return add_frames(dictionary, stack, frames, frames->len);
+}
+
+uint32_t dictionary_carry_stack(struct dictionary *dictionary, uint32_t stack)
+{
+    return copy_stack(dictionary, &dictionary->previous, stack);
+}
+
+uint32_t dictionary_copy_stack(struct dictionary *dictionary, const struct dictionary *source,
+                               uint32_t stack)
+{
+    return source == dictionary ? stack : copy_stack(dictionary, &source->current, stack);
+}
+
+uint32_t dictionary_graft(struct dictionary *dictionary, uint32_t stack, uint32_t caller)
+{
+    g_autoptr(GArray) frames = list_frames(&dictionary->current, &stack);
+    return add_frames(dictionary, caller, frames, frames->len - 1);
 }
 
 uint32_t dictionary_carry_call(struct dictionary *dictionary, uint32_t call)

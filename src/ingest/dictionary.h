@@ -24,7 +24,8 @@ struct segment_dictionary {
     struct pair_map words; /* these two belong to words.c */
     struct pair_map inspections;
     struct pair_map cold_stalls; /* belongs to accesses.c */
-    struct pair_map regions;     /* belongs to regions.c */
+    struct pair_map regions;     /* these two belong to regions.c */
+    struct pair_map blocks;
     GArray *pollings;
     GArray *locations;
     GArray *stacks;
@@ -44,6 +45,7 @@ struct dictionary {
     struct segment_dictionary previous;
 };
 
+/* With neither a batch nor naming, it takes only frames and keys, and writes nothing. */
 void dictionary_init(struct dictionary *dictionary, struct recording_batch *batch,
                      struct naming *naming);
 void dictionary_deinit(struct dictionary *dictionary);
@@ -51,6 +53,11 @@ void dictionary_deinit(struct dictionary *dictionary);
 /* The stack that has `address` of `module` as its innermost frame, called from `caller`. */
 uint32_t dictionary_add_frame(struct dictionary *dictionary, uint32_t caller, struct module *module,
                               uint64_t address);
+/* The id here for a stack of `source`. */
+uint32_t dictionary_copy_stack(struct dictionary *dictionary, const struct dictionary *source,
+                               uint32_t stack);
+/* `stack`, which must have a frame, with `caller` in the place of its outermost one. */
+uint32_t dictionary_graft(struct dictionary *dictionary, uint32_t stack, uint32_t caller);
 /* `arguments` has CALL_ARGUMENT_LIMIT values; only those that the call takes are kept. `file`
  * is that of the first, if it could be a descriptor; else NULL. */
 uint32_t dictionary_add_call(struct dictionary *dictionary, uint32_t number,

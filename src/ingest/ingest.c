@@ -1,6 +1,7 @@
 #include "ingest/ingest.h"
 
 #include "base/units.h"
+#include "ingest/allocations.h"
 #include "ingest/pauses.h"
 
 /* A killed recorder loses at most a second. Early flushes come sooner, so that debug information is
@@ -24,12 +25,15 @@ struct ingest *ingest_create(struct recording_writer *writer, const struct inges
     modules_init(&ingest->modules, ingest->naming);
     dictionary_init(&ingest->dictionary, ingest->batch, ingest->naming);
     tasks_init(ingest);
+    if (options->heap_losses)
+        ingest->allocations = allocations_create(options->heap_losses);
     return ingest;
 }
 
 void ingest_destroy(struct ingest *ingest)
 {
     tasks_deinit(ingest);
+    g_clear_pointer(&ingest->allocations, allocations_destroy);
     recording_batch_destroy(ingest->batch);
     naming_submit(ingest->naming);
     naming_destroy(ingest->naming);
@@ -52,6 +56,7 @@ void ingest_start(struct ingest *ingest, uint64_t time_ns)
     ingest->start_ns = ingest_advance(ingest, time_ns);
     struct run_record run = ingest->options.run;
     run.measures |= run.measures & MEASURE_SAMPLES ? MEASURE_ACCESSES : 0;
+    run.measures |= ingest->allocations ? MEASURE_ALLOCATIONS : 0;
     run.start_monotonic_ns = ingest->start_ns;
     run.start_unix_ns = (uint64_t)g_get_real_time() * NS_PER_US - (monotonic_ns() - time_ns);
     recording_batch_add(ingest->batch, TABLE_RUN, &run);
@@ -141,7 +146,7 @@ bool ingest_settle(struct ingest *ingest, uint64_t time_ns)
         start_next_segment(ingest);
     else if (now_ns - ingest->flushed_ns > interval_ns)
         ingest_flush(ingest);
-    return is_over;
+    return (ingest->allocations && allocations_settle(ingest)) || is_over;
 }
 
 void ingest_end(struct ingest *ingest, struct end_record end)

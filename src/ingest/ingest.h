@@ -13,6 +13,7 @@ struct ingest_options {
     size_t segment_entry_limit; /* 0 for the default */
     uint64_t segment_length_ns; /* for a recording whose old segments are dropped; else 0 */
     bool starts_paused;
+    const struct heap_losses *heap_losses; /* set by a collector that reports allocations */
 };
 
 enum {
@@ -37,6 +38,7 @@ struct ingest {
     uint32_t process_count;
     struct pair_map lock_owners; /* belongs to standing_waits.c */
     GHashTable *cpus_in_gap;
+    struct allocations *allocations; /* NULL unless they are reported */
 
     bool is_about_to_start; /* the first exec is under way */
     bool started;
@@ -84,7 +86,8 @@ void ingest_add_note(struct ingest *ingest, const char *text);
 void ingest_add_mark(struct ingest *ingest, const char *name);
 
 /* Says that everything up to `time_ns` has been reported, and writes it out if that is due. Returns
- * true when a new segment began: the collector must then send each stack again before the next. */
+ * true when a dictionary began anew: the collector must then send each stack again before the next.
+ */
 bool ingest_settle(struct ingest *ingest, uint64_t time_ns);
 /* Writes out all that has been reported. Its names follow: see naming_wait. */
 void ingest_flush(struct ingest *ingest);

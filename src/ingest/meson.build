@@ -4,8 +4,10 @@ ingest = declare_dependency(
     [
       'accesses.c',
       'address_space.c',
+      'allocations.c',
       'dictionary.c',
       'found_names.c',
+      'heap.c',
       'heat.c',
       'ingest.c',
       'merge.c',

@@ -57,6 +57,7 @@ void modules_init(struct modules *modules, struct naming *naming)
     modules->kernel = add_module(modules, "kernel", MODULE_KERNEL, "[kernel]");
     modules->anonymous = add_module(modules, "anonymous", MODULE_ANONYMOUS, "[anonymous]");
     modules->unknown = add_module(modules, "unknown", MODULE_UNKNOWN, "[unknown]");
+    modules->probes = add_module(modules, "probes", MODULE_UNKNOWN, "[uprobes]");
 }
 
 void modules_deinit(struct modules *modules)
@@ -126,13 +127,17 @@ static bool try_path(struct module *module, const struct mapping_report *mapping
     return true;
 }
 
+char *mapping_report_link(const struct mapping_report *mapping)
+{
+    return g_strdup_printf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, mapping->pid,
+                           mapping->address, mapping->address + mapping->size);
+}
+
 /* The links in /proc reach a file that is deleted or in another mount namespace, but only while the
  * process lives, and the first only with privilege. */
 static void open_file(struct module *module, const struct mapping_report *mapping)
 {
-    g_autofree char *mapped =
-        g_strdup_printf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, mapping->pid, mapping->address,
-                        mapping->address + mapping->size);
+    g_autofree char *mapped = mapping_report_link(mapping);
     g_autofree char *in_its_root = g_strdup_printf("/proc/%u/root%s", mapping->pid, module->path);
     g_autofree char *program = g_strdup_printf("/proc/%u/exe", mapping->pid);
     const char *paths[] = {module->path, mapped, in_its_root, program};
@@ -194,6 +199,8 @@ struct module *modules_find(struct modules *modules, const struct mapping_report
     const char *path = mapping->path;
     if (strcmp(path, "[vdso]") == 0 && mapping->address > UINT32_MAX)
         return find_vdso(modules);
+    if (strcmp(path, modules->probes->path) == 0)
+        return modules->probes;
     if (path[0] != '/' || g_str_has_prefix(path, "//") || g_str_has_prefix(path, "/dev/zero") ||
         g_str_has_prefix(path, "/anon_hugepage"))
         return modules->anonymous;

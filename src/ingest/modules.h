@@ -21,6 +21,9 @@ struct mapping_report {
     uint64_t inode_generation;
 };
 
+/* The link in /proc that leads to its file. Free it with g_free. */
+char *mapping_report_link(const struct mapping_report *mapping);
+
 struct module {
     uint32_t id; /* 0 until the recording mentions it */
     enum module_kind kind;
@@ -44,6 +47,7 @@ struct modules {
     struct module *kernel;
     struct module *anonymous;
     struct module *unknown;
+    struct module *probes; /* the page in which the kernel runs code for uprobes */
 };
 
 void modules_init(struct modules *modules, struct naming *naming);

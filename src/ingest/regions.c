@@ -1,6 +1,7 @@
 #include "ingest/regions.h"
 
 #include "base/units.h"
+#include "ingest/allocations.h"
 
 /* The kernel reports only mappings of code, and reading the others takes about a millisecond. */
 #define REREAD_INTERVAL_NS NS_PER_S
@@ -50,23 +51,63 @@ static const struct region_record *find_shared(const struct ingest *ingest, stru
     return NULL;
 }
 
-static void declare(struct ingest *ingest, const struct process *process, struct region_record row)
+static void write_row(struct ingest *ingest, const struct process *process,
+                      struct region_record row)
 {
-    struct pair_map *declared = &ingest->dictionary.current.regions;
-    uint64_t origin = (uint64_t)process->id << 32 | (row.stack ?: (uint32_t)row.file_number);
-    if (pair_map_get(declared, origin, row.address))
-        return;
-    pair_map_set(declared, origin, row.address, true);
     row.time_ns = ingest_time(ingest);
     row.process = process->id;
     recording_batch_add(ingest->batch, TABLE_REGIONS, &row);
+}
+
+static void declare_shared(struct ingest *ingest, const struct process *process,
+                           struct region_record row)
+{
+    struct pair_map *declared = &ingest->dictionary.current.regions;
+    uint64_t origin = (uint64_t)process->id << 32 | (uint32_t)row.file_number;
+    if (pair_map_get(declared, origin, row.address))
+        return;
+    pair_map_set(declared, origin, row.address, true);
+    write_row(ingest, process, row);
+}
+
+/* Whether the last row for `address` in this segment says something else. */
+static bool is_news(struct ingest *ingest, const struct process *process, uint64_t address,
+                    uint64_t allocated_ns)
+{
+    struct pair_map *declared = &ingest->dictionary.current.blocks;
+    if (pair_map_get(declared, process->id, address) == allocated_ns)
+        return false;
+    pair_map_set(declared, process->id, address, allocated_ns);
+    return true;
+}
+
+/* Where a block with a row has gone, a row without a stack keeps its site from what comes next. */
+static void declare_block(struct ingest *ingest, struct process *process, uint64_t address)
+{
+    if (!process->declared_blocks)
+        process->declared_blocks = heap_create();
+    const struct heap_block *block = allocations_find(ingest, process, address);
+    if ((!block && !heap_find(process->declared_blocks, address)) ||
+        !is_news(ingest, process, address, block ? block->allocated_ns : UINT64_MAX))
+        return;
+    struct region_record row = {.kind = REGION_BLOCK, .address = address, .size = 1};
+    if (block) {
+        heap_add(process->declared_blocks, block);
+        row.address = block->address;
+        row.size = block->size;
+        row.stack = dictionary_copy_stack(&ingest->dictionary,
+                                          allocations_sites(ingest->allocations), block->site);
+    }
+    write_row(ingest, process, row);
 }
 
 void regions_declare(struct ingest *ingest, struct process *process, uint64_t address)
 {
     const struct region_record *shared = find_shared(ingest, process, address);
     if (shared)
-        declare(ingest, process, *shared);
+        declare_shared(ingest, process, *shared);
+    if (ingest->allocations)
+        declare_block(ingest, process, address);
 }
 
 uint64_t regions_translate(struct ingest *ingest, struct process *process, uint64_t address,

@@ -1,4 +1,5 @@
-/* Memory that processes share, and which of its own addresses each has it at. */
+/* What is around an address: a block of the heap, or memory that processes share, and which of its
+ * own addresses each has that at. */
 #pragma once
 
 #include "ingest/tasks.h"

@@ -102,8 +102,9 @@ static enum stack_root explain_root(enum stack_root root, const struct mapping *
     return binary_is_after_clone(binary, address) ? STACK_WHOLE : root;
 }
 
-uint32_t stacks_add(struct ingest *ingest, struct process *process, const uint64_t *addresses,
-                    size_t count, enum stack_root root)
+uint32_t stacks_add_to(struct dictionary *dictionary, struct ingest *ingest,
+                       struct process *process, const uint64_t *addresses, size_t count,
+                       enum stack_root root)
 {
     uint32_t stack = root;
     for (size_t i = count; i-- > 0;) {
@@ -113,9 +114,15 @@ uint32_t stacks_add(struct ingest *ingest, struct process *process, const uint64
         struct module *module = mapping ? mapping->module : ingest->modules.unknown;
         /* An address outside all code may be any word of the stack, so it is not kept. */
         uint64_t address = mapping ? mapping_module_address(mapping, addresses[i]) : 0;
-        stack = dictionary_add_frame(&ingest->dictionary, stack, module, address);
+        stack = dictionary_add_frame(dictionary, stack, module, address);
     }
     return stack;
+}
+
+uint32_t stacks_add(struct ingest *ingest, struct process *process, const uint64_t *addresses,
+                    size_t count, enum stack_root root)
+{
+    return stacks_add_to(&ingest->dictionary, ingest, process, addresses, count, root);
 }
 
 uint32_t stacks_add_kernel(struct ingest *ingest, const uint64_t *addresses, size_t count)

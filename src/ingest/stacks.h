@@ -24,5 +24,9 @@ void stacks_visit_frames(struct ingest *ingest, struct process *process,
 /* `addresses` are code addresses, innermost first. */
 uint32_t stacks_add(struct ingest *ingest, struct process *process, const uint64_t *addresses,
                     size_t count, enum stack_root root);
+/* The same, in another dictionary than the recording's. */
+uint32_t stacks_add_to(struct dictionary *dictionary, struct ingest *ingest,
+                       struct process *process, const uint64_t *addresses, size_t count,
+                       enum stack_root root);
 /* `addresses` are as the kernel gives them: where it is, and then return addresses. */
 uint32_t stacks_add_kernel(struct ingest *ingest, const uint64_t *addresses, size_t count);

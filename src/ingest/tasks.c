@@ -1,6 +1,7 @@
 #include "ingest/tasks.h"
 
 #include "base/units.h"
+#include "ingest/allocations.h"
 #include "ingest/pauses.h"
 #include "ingest/standing_waits.h"
 
@@ -18,12 +19,21 @@ static void process_destroy(void *pointer)
     struct process *process = pointer;
     address_space_deinit(&process->space);
     g_clear_pointer(&process->shared_regions, g_array_unref);
+    g_clear_pointer(&process->heap, heap_destroy);
+    g_clear_pointer(&process->declared_blocks, heap_destroy);
     g_free(process);
+}
+
+static void thread_destroy(void *pointer)
+{
+    struct thread *thread = pointer;
+    g_free(thread->open_calls);
+    g_free(thread);
 }
 
 void tasks_init(struct ingest *ingest)
 {
-    ingest->threads = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    ingest->threads = g_hash_table_new_full(NULL, NULL, NULL, thread_destroy);
     ingest->threads_by_tid = g_hash_table_new(NULL, NULL);
     ingest->threads_by_own_id = g_hash_table_new(g_int64_hash, g_int64_equal);
     ingest->processes = g_hash_table_new_full(NULL, NULL, NULL, process_destroy);
@@ -158,6 +168,9 @@ static void forget_id(GHashTable *table, uint32_t id, const void *owner)
 static void remove_thread(struct ingest *ingest, struct thread *thread)
 {
     struct process *process = thread->process;
+    /* The kernel takes a process's probes out once its first thread has ended. */
+    if (process->heap && thread->key == process->key)
+        allocations_forget(process);
     g_queue_unlink(&process->threads, &thread->link);
     ingest->recent_threads[thread->key % RECENT_THREAD_COUNT] = NULL;
     forget_id(ingest->threads_by_tid, thread->tid, thread);
@@ -342,6 +355,7 @@ void tasks_exec(struct ingest *ingest, uint64_t time_ns, uint32_t cpu, uint32_t 
     if (!process)
         return;
     process->exec_count++;
+    allocations_exec(ingest, process);
     address_space_clear(&process->space);
     copy_name(process->name, name);
     struct thread *leader = keep_only_leader(ingest, process, cpu);
@@ -383,6 +397,7 @@ void tasks_check_exec_count(struct ingest *ingest, struct thread *thread, uint32
     if (process->exec_count == exec_count)
         return;
     process->exec_count = exec_count;
+    allocations_exec(ingest, process);
     tasks_forget_mappings(process);
 
     g_autofree char *path = g_strdup_printf("/proc/%u/comm", process->pid);

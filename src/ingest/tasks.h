@@ -33,8 +33,10 @@ struct process {
     uint64_t layout;
     uint64_t stale_layout;
     uint32_t stale_count;
-    GArray *shared_regions; /* these two belong to regions.c */
+    GArray *shared_regions; /* these three belong to regions.c */
     uint64_t regions_read_ns;
+    struct heap *declared_blocks;
+    struct heap *heap; /* belongs to allocations.c */
 };
 
 struct thread {
@@ -61,6 +63,7 @@ struct thread {
     uint32_t wait_flags;
     uint32_t awaited_owner;
     bool has_moved_in_pause;
+    struct open_calls *open_calls; /* belongs to allocations.c */
 };
 
 struct thread_report {

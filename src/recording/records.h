@@ -331,7 +331,7 @@ struct region_record {
     uint32_t kind; /* enum region_kind */
     uint64_t address;
     uint64_t size;
-    uint32_t stack; /* that allocated a block */
+    uint32_t stack; /* that allocated a block; STACK_NONE where an earlier row's has gone */
     /* Of a mapping: its file, and where in that it begins. */
     const char *file_name;
     uint64_t device;

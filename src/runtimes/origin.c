@@ -5,13 +5,30 @@
 
 /* Each table ends in NULL. An entry that ends in '*' is a prefix. */
 
+static const char *const allocator_modules[] = {
+    "libc.so*",        "libc-2.*",     "ld-musl*",     "libasan.so*",         "libtsan.so*",
+    "libjemalloc.so*", "libtcmalloc*", "libmimalloc*", "libtbbmalloc_proxy*", NULL,
+};
+
+/* Besides those. */
 static const char *const system_modules[] = {
-    "libc.so*",     "libc-2.*",      "libpthread.so*",  "libpthread-2.*",
-    "libm.so*",     "libdl.so*",     "librt.so*",       "weft-sampler-*",
-    "ld-linux*",    "ld-2.*",        "ld-musl*",        "libstdc++.so*",
-    "libc++.so*",   "libc++abi.so*", "libgcc_s.so*",    "libstd-*",
-    "libasan.so*",  "libtsan.so*",   "libjemalloc.so*", "libtcmalloc*",
-    "libmimalloc*", "libtbbmalloc*", "[vdso]",          NULL,
+    "libpthread.so*",
+    "libpthread-2.*",
+    "libm.so*",
+    "libdl.so*",
+    "librt.so*",
+    "weft-sampler-*",
+    "ld-linux*",
+    "ld-2.*",
+    "libstdc++.so*",
+    "libc++.so*",
+    "libc++abi.so*",
+    "libgcc_s.so*",
+    "libstd-*",
+    "libtbbmalloc*",
+    "[vdso]",
+    "[uprobes]",
+    NULL,
 };
 
 static const char *const runtime_modules[] = {
@@ -179,9 +196,14 @@ static bool is_system_file(const char *file)
     return is_listed(system_files, file);
 }
 
+bool origin_has_allocator(const char *module)
+{
+    return is_listed(allocator_modules, module);
+}
+
 enum origin origin_of_module(const char *module)
 {
-    if (is_listed(system_modules, module))
+    if (origin_has_allocator(module) || is_listed(system_modules, module))
         return ORIGIN_SYSTEM;
     return is_listed(runtime_modules, module) ? ORIGIN_RUNTIME : ORIGIN_USER;
 }

@@ -15,6 +15,9 @@ enum origin {
 /* `module` is a file's base name. */
 enum origin origin_of_module(const char *module);
 
+/* Whether it is a library that is known to have a malloc. */
+bool origin_has_allocator(const char *module);
+
 /* Recognises the system's code inside a user's module, where it was inlined or linked statically.
  * `name` has no return type or parameters; `file`, that of the definition, is "" when unknown. */
 enum origin origin_of_function(const char *name, const char *file);

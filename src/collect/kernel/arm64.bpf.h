@@ -56,6 +56,11 @@ INLINE __u64 call_argument(const struct pt_regs *registers, int index)
                         : registers->regs[5];
 }
 
+INLINE __u64 function_argument(const struct pt_regs *registers, int index)
+{
+    return index == 0 ? registers->regs[0] : call_argument(registers, index);
+}
+
 INLINE __u64 call_result(const struct pt_regs *registers)
 {
     return registers->regs[0];

@@ -1,7 +1,7 @@
 /* What the BPF programs and the recorder share: one channel per CPU, the records in its ring, and
  * the tables that the recorder fills for the walker.
  *
- * Every program that writes a ring runs with interrupts off, so a ring has one writer at a time,
+ * Every program that writes a CPU's ring runs with interrupts off, so it has one writer at a time,
  * needs no lock and is in time order. A record is published before anything that it causes can
  * happen on another CPU. Thread ids here are the kernel's own, not those of a PID namespace. */
 #pragma once
@@ -32,6 +32,8 @@ enum {
     FILE_NAME_LIMIT = 4096,
     THREAD_NAME_SIZE = 16,
     SYMBOL_NAME_SIZE = 256,
+    /* For the allocator's probes, while one that was preempted has its CPU's channel. */
+    SPARE_CHANNEL_COUNT = 12,
     /* The most that one event adds to a ring, without a stack copy. */
     EVENT_BYTE_LIMIT = 40 << 10,
 };
@@ -42,8 +44,11 @@ enum raw_kind {
     RAW_BLOCK, /* struct raw_block */
     RAW_EXIT,
     RAW_WAKE,
-    RAW_SAMPLE,       /* struct raw_sample */
-    RAW_THREAD,       /* struct raw_thread */
+    RAW_SAMPLE,     /* struct raw_sample */
+    RAW_THREAD,     /* struct raw_thread */
+    RAW_ALLOCATING, /* these three are a struct raw_heap_call */
+    RAW_ALLOCATED,
+    RAW_FREEING,
     RAW_STACK,        /* struct raw_stack */
     RAW_KERNEL_STACK, /* struct raw_kernel_stack */
     RAW_FILE,         /* struct raw_file */
@@ -158,6 +163,18 @@ struct raw_thread {
     char name[THREAD_NAME_SIZE];
 };
 
+/* `frame` and `loss_count` mean what they do in struct allocator_event. */
+struct raw_heap_call {
+    struct raw_header header;
+    __u32 thread;
+    __u32 process;
+    __u64 stack_key;
+    __u64 frame;
+    __u64 address; /* of the new block once it is allocated; otherwise of one that goes, or 0 */
+    __u64 size;
+    __u64 loss_count;
+};
+
 /* Followed by the frames' code addresses, innermost first, and with RAW_END_MISS by a raw_copy. */
 struct raw_stack {
     struct raw_header header;
@@ -237,6 +254,7 @@ struct channel {
     _Alignas(64) __u64 tail;
     __u64 drain_count;       /* lets the kernel ring the doorbell once for each drain */
     _Alignas(64) __u64 next; /* the head after the records being written */
+    __u64 is_taken;          /* only of a channel for the allocator's probes */
     __u64 drain_asked_for;
     __u64 copies_at_drain;
     __u64 copies_since_drain;

@@ -7,7 +7,9 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 #include "base/units.h"
+#include "collect/code_files.h"
 #include "collect/kernel/decoder.h"
+#include "collect/kernel/heap_probes.h"
 #include "collect/kernel/loader.h"
 #include "collect/side_band.h"
 #include "collect/timers.h"
@@ -30,6 +32,9 @@ struct kernel_collector {
     struct decoder *decoders; /* one for each channel */
     GArray *sources;
     bool attaches;
+    bool probes_heap;
+    char *const *command;
+    struct heap_probes *heap_probes;
 };
 
 static int ignore_record(void *context, void *data, size_t size)
@@ -55,9 +60,10 @@ static void add_decoders(struct kernel_collector *collector)
     collector->decoders = g_new(struct decoder, probes->channel_count);
     for (int cpu = 0; cpu < probes->channel_count; cpu++) {
         struct decoder *decoder = &collector->decoders[cpu];
-        bool is_census = cpu == probes->cpu_count;
+        bool is_for_heap = cpu >= probes->first_heap_channel;
+        bool is_census = cpu == probes->cpu_count && !is_for_heap;
         *decoder = (struct decoder){&collector->decoding, loaded_probes_channel(probes, cpu),
-                                    is_census ? 0 : cpu, is_census};
+                                    is_census ? 0 : cpu, is_census, is_for_heap};
         struct merge_source source = {decoder_consume, decoder};
         g_array_append_val(collector->sources, source);
     }
@@ -65,7 +71,8 @@ static void add_decoders(struct kernel_collector *collector)
 
 static bool start(struct kernel_collector *collector, uint32_t rate_hz, GError **error)
 {
-    if (!loaded_probes_init(&collector->probes, collector->attaches, error) ||
+    if (!loaded_probes_init(&collector->probes, collector->attaches, collector->probes_heap,
+                            error) ||
         !timers_init(&collector->timers, collector->probes.cpu_count, rate_hz, error))
         return false;
     const struct probes *skeleton = collector->probes.skeleton;
@@ -89,6 +96,7 @@ static bool start(struct kernel_collector *collector, uint32_t rate_hz, GError *
 static void destroy(struct collector *base)
 {
     struct kernel_collector *collector = (struct kernel_collector *)base;
+    g_clear_pointer(&collector->heap_probes, heap_probes_destroy);
     g_clear_pointer(&collector->side_band, side_band_destroy);
     g_array_unref(collector->side_band_events);
     perf_rings_deinit(&collector->side_band_rings);
@@ -108,11 +116,20 @@ static bool start_timers(struct kernel_collector *collector, GError **error)
                         bpf_program__fd(collector->probes.skeleton->progs.on_tick), error);
 }
 
+static bool probe_heap(struct kernel_collector *collector, pid_t pid, GError **error)
+{
+    g_autoptr(GPtrArray) paths = collector->attaches ? code_files_of_process(pid)
+                                                     : code_files_of_command(collector->command);
+    collector->heap_probes = heap_probes_create(collector->probes.skeleton, pid, paths, error);
+    return collector->heap_probes;
+}
+
 static bool follow(struct collector *base, pid_t pid, GError **error)
 {
     struct kernel_collector *collector = (struct kernel_collector *)base;
     return perf_rings_watch(&collector->side_band_rings, side_band_event(), pid,
                             collector->attaches, collector->side_band_events, error) &&
+           (!collector->probes_heap || probe_heap(collector, pid, error)) &&
            start_timers(collector, error);
 }
 
@@ -154,6 +171,8 @@ static void describe(struct collector *base, struct ingest_options *options)
     options->run.rate_hz = collector->timers.settled_rate_hz;
     options->naming.name_kernel_address = name_kernel_address;
     options->naming.context = collector;
+    if (collector->probes_heap)
+        options->heap_losses = &collector->probes.skeleton->bss->heap_losses;
 }
 
 static void silence_doorbell(struct kernel_collector *collector)
@@ -250,8 +269,7 @@ static void sample(struct collector *base, bool is_wanted)
     timers_enable(&collector->timers, is_wanted);
 }
 
-static void stop(struct collector *base, struct ingest *ingest G_GNUC_UNUSED,
-                 struct end_record *end)
+static void stop(struct collector *base, struct ingest *ingest, struct end_record *end)
 {
     struct kernel_collector *collector = (struct kernel_collector *)base;
     struct probes__bss *shared = collector->probes.skeleton->bss;
@@ -263,6 +281,9 @@ static void stop(struct collector *base, struct ingest *ingest G_GNUC_UNUSED,
         end->walks += decoder->channel->walk_count;
         end->walks_missed += decoder->channel->miss_count;
     }
+    if (collector->heap_probes && ingest->started)
+        heap_probes_note(collector->heap_probes, ingest);
+    g_clear_pointer(&collector->heap_probes, heap_probes_destroy);
 }
 
 struct collector *kernel_collector_create(const struct collector_options *options, GError **error)
@@ -274,6 +295,8 @@ struct collector *kernel_collector_create(const struct collector_options *option
     collector->base.methods = &methods;
     collector->base.needs_priority = true;
     collector->attaches = options->attaches;
+    collector->probes_heap = options->probes_heap;
+    collector->command = options->command;
     collector->sources = g_array_new(false, false, sizeof(struct merge_source));
     collector->side_band_events = perf_events_create();
     collector->listener = (struct side_band_listener){NULL, renew_layout, collector};

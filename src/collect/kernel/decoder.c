@@ -5,6 +5,7 @@
 
 #include "collect/kernel/file_name.h"
 #include "ingest/accesses.h"
+#include "ingest/allocations.h"
 #include "ingest/merge.h"
 #include "ingest/stacks.h"
 #include "ingest/words.h"
@@ -104,9 +105,16 @@ static struct stack_copy copy_of(const struct raw_stack *raw)
     return copy;
 }
 
-static uint32_t add_copied_stack(struct decoding *decoding, struct process *process,
+static struct dictionary *dictionary_of(const struct decoder *decoder)
+{
+    struct ingest *ingest = decoder->decoding->ingest;
+    return decoder->is_for_heap ? allocations_sites(ingest->allocations) : &ingest->dictionary;
+}
+
+static uint32_t add_copied_stack(const struct decoder *decoder, struct process *process,
                                  const struct raw_stack *raw)
 {
+    struct decoding *decoding = decoder->decoding;
     const uint64_t *frames = (const uint64_t *)(raw + 1);
     struct stack_copy copy = copy_of(raw);
     struct walk walk = {decoding->addresses, STACK_FRAME_LIMIT, raw->frame_count};
@@ -116,8 +124,8 @@ static uint32_t add_copied_stack(struct decoding *decoding, struct process *proc
     teach_hole(decoding, raw->layout, raw_copy_of(raw)->stack_top, walk.largest_frame);
     if (walk.end == WALK_PAST_COPY && raw->header.size > copy_size_limit(decoding->ring_size))
         walk.end = WALK_TOO_DEEP;
-    return stacks_add(decoding->ingest, process, walk.addresses, walk.count,
-                      stacks_root_of(walk.end, walk.stop));
+    return stacks_add_to(dictionary_of(decoder), decoding->ingest, process, walk.addresses,
+                         walk.count, stacks_root_of(walk.end, walk.stop));
 }
 
 static uint64_t key_scope(const struct process *process)
@@ -143,12 +151,13 @@ static void on_stack(struct decoder *decoder, const struct raw_stack *raw)
 
     if (raw->end == RAW_END_MISS) {
         decoder->last_copy = raw;
-        decoder->last_stack = add_copied_stack(decoder->decoding, process, raw);
+        decoder->last_stack = add_copied_stack(decoder, process, raw);
         return;
     }
-    uint32_t stack = stacks_add(ingest, process, (const uint64_t *)(raw + 1), raw->frame_count,
-                                root_of(raw->end));
-    dictionary_remember_key(&ingest->dictionary, raw->key, key_scope(process), stack);
+    uint32_t stack =
+        stacks_add_to(dictionary_of(decoder), ingest, process, (const uint64_t *)(raw + 1),
+                      raw->frame_count, root_of(raw->end));
+    dictionary_remember_key(dictionary_of(decoder), raw->key, key_scope(process), stack);
 }
 
 static void on_kernel_stack(struct decoder *decoder, const struct raw_kernel_stack *raw)
@@ -163,15 +172,23 @@ static void on_kernel_stack(struct decoder *decoder, const struct raw_kernel_sta
                                 decoder->last_kernel_stack);
 }
 
-static uint32_t user_stack(const struct decoder *decoder, const struct thread *owner, uint64_t key)
+static uint32_t walked_stack(const struct decoder *decoder, const struct thread *owner,
+                             uint64_t key)
 {
     if (key == KEY_NONE || !owner)
         return STACK_NONE;
     if (key < KEY_FIRST_HASH)
         return key == KEY_JUST_COPIED ? decoder->last_stack : STACK_UNSUPPORTED;
-    uint32_t stack = dictionary_recall_key(&decoder->decoding->ingest->dictionary, key,
-                                           key_scope(owner->process));
+    uint32_t stack = dictionary_recall_key(dictionary_of(decoder), key, key_scope(owner->process));
     return stack != STACK_NONE ? stack : STACK_UNKNOWN_CODE;
+}
+
+static uint32_t user_stack(const struct decoder *decoder, const struct thread *owner, uint64_t key)
+{
+    uint32_t stack = walked_stack(decoder, owner, key);
+    if (G_UNLIKELY(owner && owner->open_calls))
+        return allocations_mend_stack(decoder->decoding->ingest, owner, stack);
+    return stack;
 }
 
 static uint32_t kernel_stack(const struct decoder *decoder, uint64_t key)
@@ -323,6 +340,30 @@ static void on_found_state(struct decoder *decoder, const struct raw_event *raw)
     on_event(decoder, &longest.event);
 }
 
+/* While attaching, a thread may free a block before it is known itself. */
+static void on_heap_call(const struct decoder *decoder, const struct raw_heap_call *raw)
+{
+    struct ingest *ingest = decoder->decoding->ingest;
+    struct thread *thread = tasks_find_thread(ingest, raw->thread);
+    struct process *process =
+        thread ? thread->process
+               : g_hash_table_lookup(ingest->processes, GUINT_TO_POINTER(raw->process));
+    if (!process || !ingest->started)
+        return;
+    if (raw->header.kind != RAW_ALLOCATED)
+        allocations_release(process, raw->address);
+    if (!thread)
+        return;
+    struct allocator_event event = {raw->header.time_ns, raw->frame, raw->loss_count};
+    if (raw->header.kind == RAW_ALLOCATING)
+        allocations_enter(ingest, thread, &event, raw->size,
+                          walked_stack(decoder, thread, raw->stack_key));
+    else if (raw->header.kind == RAW_ALLOCATED)
+        allocations_return(ingest, thread, &event, raw->address);
+    else
+        allocations_free(ingest, thread, &event);
+}
+
 static void on_gap(struct decoder *decoder, bool begins, uint64_t time_ns, uint64_t lost_count)
 {
     decoder->in_gap = begins;
@@ -345,6 +386,8 @@ static void on_record(struct decoder *decoder, const void *record)
         on_file(decoder, record);
     else if (header->kind == RAW_THREAD)
         on_thread(decoder, record);
+    else if (header->kind <= RAW_FREEING)
+        on_heap_call(decoder, record);
     else
         on_gap(decoder, header->kind == RAW_GAP_BEGIN, header->time_ns,
                ((const struct raw_event *)record)->amount);
@@ -366,7 +409,7 @@ uint64_t decoder_consume(void *context, uint64_t limit_ns)
             return header->time_ns;
         on_record(decoder, record);
         decoder->tail += header->size;
-        if (header->kind <= RAW_THREAD && decoder->tail - channel->tail > TAIL_STEP_BYTES)
+        if (header->kind < RAW_STACK && decoder->tail - channel->tail > TAIL_STEP_BYTES)
             give_room_back(decoder);
     }
     return MERGE_EMPTY;

@@ -18,9 +18,10 @@ struct decoder {
     struct decoding *decoding;
     struct channel *channel;
     uint32_t cpu;
-    bool is_census; /* so `cpu` is that of its last event */
-    uint64_t head;  /* the channel's, when it was last read */
-    uint64_t tail;  /* ahead of the channel's, which is costly to write while the kernel reads it */
+    bool is_census;   /* so `cpu` is that of its last event */
+    bool is_for_heap; /* so its stacks are sites */
+    uint64_t head;    /* the channel's, when it was last read */
+    uint64_t tail; /* ahead of the channel's, which is costly to write while the kernel reads it */
     uint32_t last_stack;
     uint32_t last_kernel_stack;
     const struct raw_stack *last_copy; /* in the ring, until the event that it came with is read */

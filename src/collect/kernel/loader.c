@@ -48,7 +48,8 @@ static bool explain_failure(struct loaded_probes *probes, GError **error, int er
 static bool size_channels(struct loaded_probes *probes)
 {
     uint64_t ring_size = LARGEST_RING_SIZE;
-    while (ring_size > SMALLEST_RING_SIZE && ring_size * probes->cpu_count > ALL_RINGS_SIZE)
+    int ring_count = probes->cpu_count + probes->channel_count - probes->first_heap_channel;
+    while (ring_size > SMALLEST_RING_SIZE && ring_size * ring_count > ALL_RINGS_SIZE)
         ring_size /= 2;
     probes->ring_size = ring_size;
     probes->channel_size =
@@ -70,18 +71,35 @@ static void *map_memory(const struct bpf_map *map, size_t size)
     return memory;
 }
 
-bool loaded_probes_init(struct loaded_probes *probes, bool takes_census, GError **error)
+static void choose_programs(const struct loaded_probes *probes, bool takes_census, bool probes_heap)
+{
+    const struct probes *skeleton = probes->skeleton;
+    bpf_program__set_autoload(skeleton->progs.take_census, takes_census);
+    bpf_map__set_autocreate(skeleton->maps.census_processes, takes_census);
+    struct bpf_program *program;
+    bpf_object__for_each_program(program, skeleton->obj)
+    {
+        if (bpf_program__type(program) == BPF_PROG_TYPE_KPROBE)
+            bpf_program__set_autoload(program, probes_heap);
+    }
+    bpf_map__set_autocreate(skeleton->maps.result_places, probes_heap);
+    skeleton->rodata->first_heap_channel = probes->first_heap_channel;
+    skeleton->rodata->first_spare_channel = probes->first_heap_channel + probes->cpu_count;
+}
+
+bool loaded_probes_init(struct loaded_probes *probes, bool takes_census, bool probes_heap,
+                        GError **error)
 {
     libbpf_set_print(g_getenv("WEFT_BPF_LOG") ? print_libbpf_message : NULL);
     *probes = (struct loaded_probes){.cpu_count = libbpf_num_possible_cpus()};
     if (probes->cpu_count <= 0)
         return error_set(error, "cannot count the CPUs: /sys is not mounted");
-    probes->channel_count = probes->cpu_count + takes_census;
+    probes->first_heap_channel = probes->cpu_count + takes_census;
+    probes->channel_count =
+        probes->first_heap_channel + (probes_heap ? probes->cpu_count + SPARE_CHANNEL_COUNT : 0);
     probes->skeleton = probes__open();
-    if (probes->skeleton) {
-        bpf_program__set_autoload(probes->skeleton->progs.take_census, takes_census);
-        bpf_map__set_autocreate(probes->skeleton->maps.census_processes, takes_census);
-    }
+    if (probes->skeleton)
+        choose_programs(probes, takes_census, probes_heap);
     if (!probes->skeleton || !size_channels(probes) || probes__load(probes->skeleton) != 0)
         return explain_failure(probes, error, errno);
 

@@ -3,6 +3,7 @@
  * The kernel side of the collector: what it does on each scheduler event and timer tick. It passes
  * over every thread but those of the program and its descendants. */
 #include "collect/kernel/census.bpf.h"
+#include "collect/kernel/heap.bpf.h"
 
 #include <bpf/bpf_tracing.h>
 
@@ -333,6 +334,66 @@ int take_census(struct bpf_iter__task *context)
 {
     struct task_struct *task = context->task;
     return task ? take_census_of(task) : 0;
+}
+
+/* The probes of the allocator, which are loaded only for --heap. */
+
+SEC("uprobe")
+int on_malloc(void *context)
+{
+    (void)context;
+    return report_heap_call(RAW_ALLOCATING, 0, own_argument(0));
+}
+
+SEC("uprobe")
+int on_calloc(void *context)
+{
+    (void)context;
+    return report_heap_call(RAW_ALLOCATING, 0, own_argument(0) * own_argument(1));
+}
+
+/* Another thread may get the old block before this call returns. */
+SEC("uprobe")
+int on_realloc(void *context)
+{
+    (void)context;
+    return report_heap_call(RAW_ALLOCATING, own_argument(0), own_argument(1));
+}
+
+SEC("uprobe")
+int on_memalign(void *context)
+{
+    (void)context;
+    return report_heap_call(RAW_ALLOCATING, 0, own_argument(1));
+}
+
+SEC("uprobe")
+int on_posix_memalign(void *context)
+{
+    (void)context;
+    keep_result_place(own_argument(0));
+    return report_heap_call(RAW_ALLOCATING, 0, own_argument(2));
+}
+
+SEC("uprobe")
+int on_free(void *context)
+{
+    (void)context;
+    return report_heap_call(RAW_FREEING, own_argument(0), 0);
+}
+
+SEC("uretprobe")
+int on_allocated(void *context)
+{
+    (void)context;
+    return report_heap_call(RAW_ALLOCATED, own_result(), 0);
+}
+
+SEC("uretprobe")
+int on_allocated_in_place(void *context)
+{
+    (void)context;
+    return report_heap_call(RAW_ALLOCATED, take_placed_result(), 0);
 }
 
 /* The last two are not attached: the recorder calls them. */

@@ -1,4 +1,4 @@
-/* The writing side of a CPU's channel. Call these with interrupts off. */
+/* The writing side of a CPU's channel. Call these with interrupts off, or the channel taken. */
 #pragma once
 
 #include "collect/kernel/channel.h"
@@ -112,12 +112,17 @@ INLINE void ring_close_gap(struct channel *channel, __u64 time_ns)
     channel->lost_count = 0;
 }
 
+INLINE bool ring_has_room(const struct channel *channel)
+{
+    return ring_backlog(channel) < ring_size - ring_size / 8;
+}
+
 /* Whether an event and its stacks may be written. If not, it is counted as lost. */
 INLINE bool ring_admit(struct channel *channel, __u64 time_ns)
 {
     ring_close_gap(channel, time_ns);
     if (channel->lost_count == 0) {
-        if (ring_backlog(channel) < ring_size - ring_size / 8)
+        if (ring_has_room(channel))
             return true;
         ring_append_gap(channel, RAW_GAP_BEGIN, time_ns);
     }

@@ -55,6 +55,12 @@ INLINE __u64 call_argument(const struct pt_regs *registers, int index)
                         : registers->r9;
 }
 
+/* One of the first three, at a function's first instruction. */
+INLINE __u64 function_argument(const struct pt_regs *registers, int index)
+{
+    return call_argument(registers, index);
+}
+
 INLINE __u64 call_result(const struct pt_regs *registers)
 {
     return registers->ax;
