@@ -87,7 +87,7 @@ def test_the_lost_time_is_the_same_everywhere_and_called_a_bound(misaligned):
     assert "False sharing of `account` stalls up to" in misaligned.text()
     assert "upper bounds" in misaligned.text("sharing")
     row, = csv.DictReader(io.StringIO(misaligned.text("sharing", "--format", "csv")))
-    assert "account.deposits" in row["accesses"]
+    assert "offset=48 size=8 write=true" in row["accesses"]
 
 
 def test_memory_lists_lines_that_nobody_shares(build, record):

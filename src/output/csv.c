@@ -42,30 +42,37 @@ static void write_text(const GString *field, FILE *stream)
         fputc('"', stream);
 }
 
-static void write_number(enum unit unit, uint64_t number, FILE *stream)
+static void append_number(GString *field, enum unit unit, uint64_t number)
 {
     if (unit == UNIT_TIME)
-        fprintf(stream, "%" PRIu64 ".%09" PRIu64, number / NS_PER_S, number % NS_PER_S);
+        g_string_append_printf(field, "%" PRIu64 ".%09" PRIu64, number / NS_PER_S,
+                               number % NS_PER_S);
     else if (unit == UNIT_FLAG)
-        fputs(number ? "true" : "false", stream);
+        g_string_append(field, number ? "true" : "false");
     else if (unit == UNIT_ADDRESS)
-        fprintf(stream, "0x%" PRIx64, number);
+        g_string_append_printf(field, "0x%" PRIx64, number);
     else
-        fprintf(stream, "%" PRIu64, number);
+        g_string_append_printf(field, "%" PRIu64, number);
 }
 
-/* A table inside a cell is only listed: the text of each row. Its own view has the figures. */
-static void append_rows(GString *field, const struct result_table *table)
+/* A table inside a cell is only listed: the text of each row. Its own view has the figures, but
+ * accesses have none, so theirs are given as NAME=VALUE. */
+static void append_rows(GString *field, const struct result_table *table, bool with_numbers)
 {
     for (uint32_t position = 0; position < table_shown_count(table); position++) {
         const char *gap = position ? ";" : "";
         for (uint32_t i = 0; i < table->text_columns.count; i++) {
-            const char *text = cell_text(
-                table_cell(table, table_row_at(table, position), table->text_columns.items[i]));
-            if (!text)
+            enum column column = table->text_columns.items[i];
+            const struct cell *cell = table_cell(table, table_row_at(table, position), column);
+            if (cell_text(cell)) {
+                g_string_append(field, gap);
+                append_text(field, cell_text(cell), ";");
+            } else if (with_numbers && cell->type == CELL_NUMBER) {
+                g_string_append_printf(field, "%s%s=", gap, column_infos[column].name);
+                append_number(field, column_infos[column].unit, cell->number);
+            } else {
                 continue;
-            g_string_append(field, gap);
-            append_text(field, text, ";");
+            }
             gap = " ";
         }
     }
@@ -76,14 +83,14 @@ static void write_cell(const struct result_table *table, const struct cell *cell
 {
     g_autoptr(GString) field = g_string_new(NULL);
     if (cell->type == CELL_NUMBER) {
-        write_number(column_infos[column].unit, cell->number, stream);
+        append_number(field, column_infos[column].unit, cell->number);
     } else if (cell->type == CELL_SHARE) {
         char digits[G_ASCII_DTOSTR_BUF_SIZE];
         fputs(g_ascii_formatd(digits, sizeof digits, "%.9f", cell->share), stream);
     } else if (cell_text(cell)) {
         append_text(field, cell_text(cell), "");
     } else if (cell->type == CELL_TABLE) {
-        append_rows(field, cell->table);
+        append_rows(field, cell->table, column == COLUMN_ACCESSES);
     } else if (cell->type != CELL_NULL) {
         g_autoptr(GPtrArray) names = g_ptr_array_new();
         table_stack_names(table, cell, names);
@@ -93,8 +100,7 @@ static void write_cell(const struct result_table *table, const struct cell *cell
         }
     }
     /* An empty line would not count as a row. */
-    if (table->data_columns.count == 1 && !field->len && cell->type != CELL_NUMBER &&
-        cell->type != CELL_SHARE)
+    if (table->data_columns.count == 1 && !field->len && cell->type != CELL_SHARE)
         fputs("\"\"", stream);
     write_text(field, stream);
 }

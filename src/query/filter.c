@@ -251,7 +251,6 @@ bool filter_keeps_access(const struct filter *filter, const struct access_sum *s
                          const struct spot *spot)
 {
     return keeps_stacks(filter, sum->stack, STACK_NONE) && filter_keeps_usage(filter, sum->usage) &&
-           !filter_has_key(filter, KEY_KIND) &&
            keeps(filter, DOMAIN_WAIT, &(struct subject){.spot = spot});
 }
 

@@ -28,6 +28,7 @@ bool filter_has_place(const struct filter *filter);
 bool filter_keeps_usage(const struct filter *filter, uint32_t usage);
 bool filter_keeps_sample(const struct filter *filter, const struct sample *sample);
 bool filter_keeps_wait(const struct filter *filter, const struct wait *wait);
+/* The filter must have no condition on `kind`. */
 bool filter_keeps_access(const struct filter *filter, const struct access_sum *sum,
                          const struct spot *spot);
 /* Whether this one frame meets the conditions on every code key. */

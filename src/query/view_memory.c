@@ -144,7 +144,8 @@ static void describe_row(const struct survey *survey, uint32_t row)
     struct result_table *accesses = table_cell(table, row, COLUMN_ACCESSES)->table;
     table_sort(accesses, COLUMN_STALL);
     uint32_t hottest = table_row_at(accesses, 0);
-    for (const enum column *column = COLUMN_LIST(COLUMN_FUNCTION, COLUMN_FILE, COLUMN_LINE);
+    for (const enum column *column =
+             COLUMN_LIST(COLUMN_FUNCTION, COLUMN_MODULE, COLUMN_FILE, COLUMN_LINE);
          *column; column++)
         table_set(table, row, *column, *table_cell(accesses, hottest, *column));
 }
@@ -169,8 +170,10 @@ static void fill_survey(struct survey *survey)
         describe_row(survey, row);
 }
 
-static bool fill(const struct run *run, GError **error G_GNUC_UNUSED)
+static bool fill(const struct run *run, GError **error)
 {
+    if (filter_has_key(run->filter, KEY_KIND))
+        return error_set_usage(error, "memory has no kind; filter it by object, code or thread");
     if (!profile_measures(run->profile, MEASURE_ACCESSES)) {
         table_add_note(run->table, "Accesses to memory were not measured in this recording.");
         return true;
@@ -199,9 +202,10 @@ static bool check_keys(const struct key_set *keys, GError **error)
 }
 
 #define DETAILS                                                                                    \
-    COLUMN_LIST(COLUMN_OBJECT, COLUMN_VERDICT, COLUMN_FUNCTION, COLUMN_FILE, COLUMN_LINE,          \
-                COLUMN_ADDRESS, COLUMN_SPAN, COLUMN_MAPPED_FILE, COLUMN_ALLOCATION_FUNCTION,       \
-                COLUMN_ALLOCATION_FILE, COLUMN_ALLOCATION_LINE, COLUMN_ADVICE, COLUMN_ACCESSES)
+    COLUMN_LIST(COLUMN_OBJECT, COLUMN_VERDICT, COLUMN_FUNCTION, COLUMN_MODULE, COLUMN_FILE,        \
+                COLUMN_LINE, COLUMN_ADDRESS, COLUMN_SPAN, COLUMN_MAPPED_FILE,                      \
+                COLUMN_ALLOCATION_FUNCTION, COLUMN_ALLOCATION_FILE, COLUMN_ALLOCATION_LINE,        \
+                COLUMN_ADVICE, COLUMN_ACCESSES)
 
 const struct view sharing_view = {
     .name = "sharing",

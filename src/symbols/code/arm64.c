@@ -100,6 +100,13 @@ struct operation listing_decode_flow(const struct listing *code, uint64_t addres
     return listing_decode(code, address);
 }
 
+/* Of the vector instructions, only conversions and umov and smov can write a general register. */
+static bool stays_in_vectors(uint32_t word)
+{
+    return (word & 0x0e000000) == 0x0e000000 && (word & 0x5f20fc00) != 0x1e200000 &&
+           (word & 0x5f200000) != 0x1e000000 && (word & 0xbfe0ec00) != 0x0e002c00;
+}
+
 struct effects listing_effects(const struct listing *code, uint64_t address)
 {
     struct operation operation = listing_decode(code, address);
@@ -112,8 +119,10 @@ struct effects listing_effects(const struct listing *code, uint64_t address)
                   : operation.target.kind == OPERAND_REGISTER ? operation.target.base
                                                               : NO_REGISTER;
     /* An instruction that is not understood may write the register that it names first. */
-    if (operation.kind == OPERATION_WORK && effects.memory.kind == OPERAND_NONE)
-        written = target_at(instruction_at(code, address - address % INSTRUCTION_BYTES), 0, 8).base;
+    uint32_t word = instruction_at(code, address - address % INSTRUCTION_BYTES);
+    if (operation.kind == OPERATION_WORK && effects.memory.kind == OPERAND_NONE &&
+        !stays_in_vectors(word))
+        written = source_at(word, 0, 8).base;
     effects.written_registers = written != NO_REGISTER ? UINT64_C(1) << written : 0;
     return effects;
 }
