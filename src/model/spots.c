@@ -148,6 +148,22 @@ static void label(struct code *code, struct spot *spot, const struct stems *stem
         spot->label = spot->family;
 }
 
+static void find_names(const struct profile *profile)
+{
+    const struct accesses *accesses = &profile->accesses;
+    g_autofree const struct data_name_record **names =
+        g_new0(const struct data_name_record *, profile->code.stacks->len);
+    for (uint32_t i = 0; i < accesses->sums->len; i++) {
+        struct access_sum *sum = accesses_sum(accesses, i);
+        sum->name = words_find_name(profile, process_of(profile, sum), sum->address, sum->last_ns);
+        words_agree(&names[sum->stack], sum->name);
+    }
+    for (uint32_t i = 0; i < accesses->sums->len; i++) {
+        struct access_sum *sum = accesses_sum(accesses, i);
+        sum->name = sum->name ?: words_shared_name(names[sum->stack]);
+    }
+}
+
 void spots_assign(struct profile *profile)
 {
     struct accesses *accesses = &profile->accesses;
@@ -155,6 +171,7 @@ void spots_assign(struct profile *profile)
     join_users(profile, &lines);
     find_locks(profile, &lines);
     pair_map_deinit(&lines);
+    find_names(profile);
 
     g_autofree struct stems *stems = g_new0(struct stems, accesses->spots->len + 1);
     for (uint32_t i = 0; i < accesses->sums->len; i++) {
@@ -162,7 +179,6 @@ void spots_assign(struct profile *profile)
         const struct sample *sample = sum->sample ? profile_sample(profile, sum->sample - 1) : NULL;
         if (sample)
             sum->stall_ns = (uint64_t)((double)sum->stall_ns * sample_scale(sample));
-        sum->name = words_find_name(profile, process_of(profile, sum), sum->address, sum->last_ns);
         struct spot *spots[] = {accesses_line(accesses, sum), sum->range};
         for (size_t at = 0; at < G_N_ELEMENTS(spots); at++) {
             if (!spots[at])

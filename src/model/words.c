@@ -274,25 +274,31 @@ static void add_era(struct finder *finder, struct object *object, const struct e
         use->wait->object = object;
 }
 
-/* Only some of the objects that one stack waits on are looked into. If those all had one type and
- * field, so do the rest. */
-static void spread_names(const struct profile *profile)
+void words_agree(const struct data_name_record **agreed, const struct data_name_record *name)
 {
     static const struct data_name_record disputed = {.name = ""};
+    if (name)
+        *agreed = !*agreed || (*agreed)->name == name->name ? name : &disputed;
+}
+
+const struct data_name_record *words_shared_name(const struct data_name_record *agreed)
+{
+    return agreed && agreed->source == NAME_FIELD ? agreed : NULL;
+}
+
+static void spread_names(const struct profile *profile)
+{
     g_autofree const struct data_name_record **names =
         g_new0(const struct data_name_record *, profile->code.stacks->len);
     for (uint32_t i = 0; i < profile->waits->len; i++) {
         const struct wait *wait = profile_wait(profile, i);
-        const struct data_name_record *name = wait->object ? wait->object->data_name : NULL;
-        const struct data_name_record **known = &names[wait->stack];
-        if (name && wait->stack >= STACK_FIRST_ID)
-            *known = !*known || (*known)->name == name->name ? name : &disputed;
+        if (wait->object && wait->stack >= STACK_FIRST_ID)
+            words_agree(&names[wait->stack], wait->object->data_name);
     }
     for (uint32_t i = 0; i < profile->waits->len; i++) {
         const struct wait *wait = profile_wait(profile, i);
-        const struct data_name_record *name = names[wait->stack];
-        if (wait->object && !wait->object->data_name && name && name->source == NAME_FIELD)
-            wait->object->data_name = name;
+        if (wait->object && !wait->object->data_name)
+            wait->object->data_name = words_shared_name(names[wait->stack]);
     }
 }
 

@@ -9,3 +9,8 @@ void words_assign(struct profile *profile);
 /* After that: the best name that a word had been given by `time_ns`, or else its first; or NULL. */
 const struct data_name_record *words_find_name(const struct profile *profile, uint32_t process,
                                                uint64_t address, uint64_t time_ns);
+
+/* Only some of the words that one stack uses get a name. If those all had one type and field, so do
+ * the rest. `*agreed` begins as NULL, and `name` may be. */
+void words_agree(const struct data_name_record **agreed, const struct data_name_record *name);
+const struct data_name_record *words_shared_name(const struct data_name_record *agreed);
