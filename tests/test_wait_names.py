@@ -39,6 +39,12 @@ C_BUILDS = {
     "static": ("gcc", "-static"),
     "libc-symbols": ("gcc", "-O2"),
 }
+TCP_ROUNDS = 5
+
+
+def bare_function(row, separator):
+    """A thread that blocks while its process exits has no function."""
+    return (row["function"] or "").split(separator)[0]
 
 
 def name_of(row):
@@ -117,7 +123,7 @@ def test_a_stripped_program_names_words_by_the_code_that_uses_them(build, record
     names = function_names(program)
     found = collections.Counter()
     for row in record(tmp_path / "stripped", under=without_libc_symbols()).rows("waits"):
-        site = row["function"].split("..")[0]
+        site = bare_function(row, "..")
         found[names.get(site), row["kind"], row["wait_count"]] += 1
         if row["kind"] in ("mutex", "futex") and site in names:
             assert re.fullmatch(rf"{row['kind']} in {re.escape(site)} \(0x\w+\).*", row["object"])
@@ -148,7 +154,7 @@ def test_cpp(build, record, compiler, level):
         ("wait_future", "futex", "", "->wait"),
         ("wait_thread", "join", "thread lingerer", "->join"),
     ]:
-        row = only([row for row in rows if row["function"].split("(")[0] == function], kind=kind)
+        row = only([row for row in rows if bare_function(row, "(") == function], kind=kind)
         assert name_of(row).split("/")[0] == label or not label
         assert text in source_line(row)
 
@@ -187,7 +193,8 @@ def test_stripped_rust_keeps_its_locks(record, tmp_path):
 
 @pytest.fixture(scope="module")
 def files(build, record):
-    return record(build("wait_files.c"), under=without_libc_symbols())
+    # The sampling timer would be most of the interrupts that can hide a packet's sender.
+    return record(build("wait_files.c"), options=["--rate", 19], under=without_libc_symbols())
 
 
 def test_files_pipes_and_sockets_have_their_path_or_peer(files):
@@ -204,7 +211,8 @@ def test_files_pipes_and_sockets_have_their_path_or_peer(files):
         ("wait_range", "file_lock", f"{folder}/table.db", "hold_range"),
     ]:
         row = only(rows, object=label, kind=kind, function=function)
-        assert (row["waker_function"], row["wait_count"]) == (waker, 1)
+        count = TCP_ROUNDS if label.startswith("tcp") else 1
+        assert (row["waker_function"], row["wait_count"]) == (waker, count)
     server = only(rows, function="wait_server", kind="socket")
     assert server["object"].startswith(f"tcp port {port} from 127.0.0.1:")
     assert "eventpoll" in only(rows, function="wait_epoll", kind="poll")["object"]

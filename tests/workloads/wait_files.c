@@ -16,6 +16,8 @@
 enum {
     FILE_BYTES = 1 << 20,
     DISK_TRIES = 20,
+    /* A packet's wake is put down to any interrupt that comes while it is being delivered. */
+    TCP_ROUNDS = 5,
 };
 
 #define READER(name)                                                                               \
@@ -106,12 +108,19 @@ static int connect_to(void *address, socklen_t size)
 static int talk_over_tcp(void)
 {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    int server = listen_at(&address, sizeof address);
-    pthread_t waiter = start_blocked(wait_accept, &server);
-    int client = connect_to(&address, sizeof address);
-    join(waiter);
-    block_and_feed(wait_client, client, server);
-    block_and_feed(wait_server, server, client);
+    int listener = listen_at(&address, sizeof address);
+    int server = -1;
+    int client = -1;
+    for (int round = 0; round < TCP_ROUNDS; round++) {
+        server = listener;
+        pthread_t waiter = start_blocked(wait_accept, &server);
+        client = connect_to(&address, sizeof address);
+        join(waiter);
+    }
+    for (int round = 0; round < TCP_ROUNDS; round++) {
+        block_and_feed(wait_client, client, server);
+        block_and_feed(wait_server, server, client);
+    }
     return ntohs(address.sin_port);
 }
 
