@@ -8,12 +8,14 @@
 #include "workload.h"
 
 static const double turn_s = 0.4;
+/* Under emulation, the recorder can take over a second to teach the kernel its first rule. */
+static const int turn_count = 2;
 
 static volatile sig_atomic_t is_handled;
 
 FRAME static void leaf(void)
 {
-    compute(10);
+    compute(40);
 }
 
 /* Two callers at one depth, which only a leaf's link register tells apart. */
@@ -64,9 +66,11 @@ static bool can_sign(void)
 
 int main(void)
 {
-    repeat(left);
-    repeat(right);
-    repeat(read_clock);
+    for (int turn = 0; turn < turn_count; turn++) {
+        repeat(left);
+        repeat(right);
+        repeat(read_clock);
+    }
     signal(SIGVTALRM, handle);
     setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_usec = 50000}, NULL);
     await_signal();
