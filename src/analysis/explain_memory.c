@@ -14,6 +14,7 @@ enum {
 struct party {
     const struct frame *frame;
     const struct access_sum *example;
+    const struct region_record *block; /* may be NULL */
     bool writes;
     double lost_ns;
     uint32_t thread_count;
@@ -52,6 +53,7 @@ static GArray *gather_parties(const struct account *account, const struct spot *
         struct party *party = &g_array_index(parties, struct party, number - 1);
         party->frame = frame;
         party->example = party->example && spots_field(party->example) ? party->example : sum;
+        party->block = party->block ?: sum->block;
         party->writes |= sum->flags & ACCESS_WRITES;
         party->lost_ns += account->stall_costs[i].lost_ns;
         size_t known_count = threads.count;
@@ -91,6 +93,21 @@ static void add_parties(struct finding *finding, const GArray *parties, const st
             continue;
         add_party(finding, party, spot, finding->lost_ns);
         count++;
+    }
+}
+
+/* Two small blocks from different places may lie in one line. */
+static void add_allocations(struct finding *finding, const GArray *parties, const struct code *code)
+{
+    g_autoptr(GPtrArray) makers = g_ptr_array_new();
+    for (uint32_t i = 0; i < MIN(parties->len, PARTIES_SHOWN); i++) {
+        const struct region_record *block = g_array_index(parties, struct party, i).block;
+        const struct frame *maker = block ? stack_user_frame(code, block->stack) : NULL;
+        if (!maker || g_ptr_array_find(makers, maker, NULL))
+            continue;
+        g_ptr_array_add(makers, (void *)maker);
+        finding_add_evidence(finding, "allocates", maker, "a block of %" PRIu64 " bytes",
+                             block->size);
     }
 }
 
@@ -140,10 +157,7 @@ void explain_memory(struct finding *finding, const struct account *account, cons
 {
     g_autoptr(GArray) parties = gather_parties(account, spot);
     add_parties(finding, parties, spot);
-    if (spot->block)
-        finding_add_evidence(finding, "allocates",
-                             stack_user_frame(&account->profile->code, spot->block->stack),
-                             "a block of %" PRIu64 " bytes", spot->block->size);
+    add_allocations(finding, parties, &account->profile->code);
     finding->frame = g_array_index(parties, struct party, 0).frame;
     finding->object = spot->label;
     finding->advice = explain_fix(account, spot);

@@ -62,7 +62,8 @@ struct access_sum {
     uint64_t stall_ns;
     uint64_t last_ns;
     struct spot *range;                  /* NULL unless they stalled */
-    const struct data_name_record *name; /* may be NULL */
+    const struct data_name_record *name; /* either may be NULL */
+    const struct region_record *block;
 };
 
 struct accesses {

@@ -13,19 +13,18 @@ static uint32_t process_of(const struct profile *profile, const struct access_su
     return profile_usage(profile, sum->usage)->thread->process;
 }
 
-/* The last to be declared by then, or else the first. */
+/* The last to be declared by then. */
 static const struct region_record *find_region(const struct profile *profile, enum region_kind kind,
                                                uint32_t process, uint64_t address, uint64_t time_ns)
 {
     const GArray *regions = profile->accesses.regions;
-    const struct region_record *best = NULL;
-    for (uint32_t i = 0; i < regions->len; i++) {
+    for (uint32_t i = regions->len; i-- > 0;) {
         const struct region_record *region = &g_array_index(regions, struct region_record, i);
         if (region->kind == kind && region->process == process &&
-            address - region->address < region->size && (!best || region->time_ns <= time_ns))
-            best = region;
+            address - region->address < region->size && region->time_ns <= time_ns)
+            return kind == REGION_SHARED || region->stack != STACK_NONE ? region : NULL;
     }
-    return best;
+    return NULL;
 }
 
 static void join_users(struct profile *profile, struct pair_map *lines)
@@ -36,7 +35,7 @@ static void join_users(struct profile *profile, struct pair_map *lines)
         struct line_user *user = accesses_user(accesses, i);
         const struct thread *thread = profile_thread(profile, user->thread);
         const struct region_record *shared =
-            find_region(profile, REGION_SHARED, thread->process, user->address, thread->ended_ns);
+            find_region(profile, REGION_SHARED, thread->process, user->address, UINT64_MAX);
         uint64_t space = thread->process;
         uint64_t place = user->address;
         if (shared) {
@@ -67,14 +66,11 @@ static void find_locks(const struct profile *profile, const struct pair_map *lin
     }
 }
 
-static void add_to_spot(const struct profile *profile, struct spot *spot,
-                        const struct access_sum *sum)
+static void add_to_spot(struct spot *spot, const struct access_sum *sum)
 {
     spot->stall_count += sum->sample ? sum->count : 0;
     spot->stall_ns += sum->stall_ns;
-    if (!spot->block && sum->address)
-        spot->block = find_region(profile, REGION_BLOCK, process_of(profile, sum), sum->address,
-                                  sum->last_ns);
+    spot->block = spot->block ?: sum->block;
 }
 
 const char *spots_field(const struct access_sum *sum)
@@ -179,11 +175,13 @@ void spots_assign(struct profile *profile)
         const struct sample *sample = sum->sample ? profile_sample(profile, sum->sample - 1) : NULL;
         if (sample)
             sum->stall_ns = (uint64_t)((double)sum->stall_ns * sample_scale(sample));
+        sum->block = find_region(profile, REGION_BLOCK, process_of(profile, sum), sum->address,
+                                 sum->last_ns);
         struct spot *spots[] = {accesses_line(accesses, sum), sum->range};
         for (size_t at = 0; at < G_N_ELEMENTS(spots); at++) {
             if (!spots[at])
                 continue;
-            add_to_spot(profile, spots[at], sum);
+            add_to_spot(spots[at], sum);
             add_stem(&stems[spots[at]->id], sum);
         }
     }

@@ -52,10 +52,11 @@ static void add_row(struct survey *survey, const struct spot *spot)
 {
     struct result_table *table = survey->run->table;
     struct column_set columns = {0};
-    column_set_add(&columns,
-                   COLUMN_LIST(COLUMN_STALL, COLUMN_OFFSET, COLUMN_SIZE, COLUMN_WRITE,
-                               COLUMN_THREAD, COLUMN_FIELD, COLUMN_FUNCTION, COLUMN_MODULE,
-                               COLUMN_FILE, COLUMN_LINE, COLUMN_TID, COLUMN_PID, COLUMN_SAMPLES));
+    column_set_add(&columns, COLUMN_LIST(COLUMN_STALL, COLUMN_OFFSET, COLUMN_SIZE, COLUMN_WRITE,
+                                         COLUMN_THREAD, COLUMN_FIELD, COLUMN_FUNCTION,
+                                         COLUMN_MODULE, COLUMN_FILE, COLUMN_LINE, COLUMN_TID,
+                                         COLUMN_PID, COLUMN_SAMPLES, COLUMN_ALLOCATION_FUNCTION,
+                                         COLUMN_ALLOCATION_FILE, COLUMN_ALLOCATION_LINE));
     struct result_table *accesses = table_create("accesses", &columns);
     accesses->code = table->code;
     uint32_t row = table_add_row(table);
@@ -63,6 +64,16 @@ static void add_row(struct survey *survey, const struct spot *spot)
     table_row(table, row)->identity = identity_extend(0, identity_of(survey, spot));
     pair_map_set(&survey->rows, identity_of(survey, spot), 0, row + 1);
     g_ptr_array_add(survey->costliest, (void *)spot);
+}
+
+static void set_allocation(struct result_table *table, uint32_t row,
+                           const struct region_record *block)
+{
+    const struct frame *maker = block ? stack_user_frame(table->code, block->stack) : NULL;
+    if (!maker)
+        return;
+    table_set_function(table, row, COLUMN_ALLOCATION_FUNCTION, maker->function);
+    table_set_source(table, row, COLUMN_ALLOCATION_FILE, maker->file, maker->line);
 }
 
 static void add_access(struct survey *survey, uint32_t row, const struct spot *spot,
@@ -85,6 +96,7 @@ static void add_access(struct survey *survey, uint32_t row, const struct spot *s
     inner--;
     if (address)
         table_set_number(table, inner, COLUMN_OFFSET, address % CACHE_LINE_BYTES);
+    set_allocation(table, inner, sum->block);
     if (spots_field(sum))
         table_set_text(table, inner, COLUMN_FIELD, address ? spots_field(sum) : spot->label);
     table_set_number(table, inner, COLUMN_SIZE,
@@ -134,12 +146,7 @@ static void describe_row(const struct survey *survey, uint32_t row)
                        table_own(table, explain_fix(run->account, spot)));
     if (spot->shared)
         table_set_text(table, row, COLUMN_MAPPED_FILE, spot->shared->file_name);
-    const struct frame *maker =
-        spot->block ? stack_user_frame(table->code, spot->block->stack) : NULL;
-    if (maker) {
-        table_set_function(table, row, COLUMN_ALLOCATION_FUNCTION, maker->function);
-        table_set_source(table, row, COLUMN_ALLOCATION_FILE, maker->file, maker->line);
-    }
+    set_allocation(table, row, spot->block);
 
     struct result_table *accesses = table_cell(table, row, COLUMN_ACCESSES)->table;
     table_sort(accesses, COLUMN_STALL);
