@@ -267,6 +267,7 @@ struct channel {
     __u64 layout_count;
     __u64 scratch; /* turns a pointer into a number, which the verifier forbids directly */
     __u32 loopback_sender;
+    __u32 is_delivery_interrupted;
     __u64 entry_stubs[ENTRY_STUB_COUNT]; /* return addresses, doubled, plus 1 for an exception's */
     _Alignas(64) struct walker walker;
     _Alignas(64) struct stack_shape shapes[SHAPE_COUNT];

@@ -139,7 +139,8 @@ INLINE bool acts_for_itself(void *context, const struct here *here)
 {
     struct channel *channel = here->channel;
     const struct task_struct *task = here->task;
-    if (channel->loopback_sender == (__u32)task->pid && task->pid != 0)
+    if (channel->loopback_sender == (__u32)task->pid && task->pid != 0 &&
+        !channel->is_delivery_interrupted)
         return true;
     /* A thread's registers are saved at the top of its stack. */
     __u64 place = as_number(channel, context);
@@ -289,12 +290,22 @@ int on_address_chosen(void *context)
 }
 
 /* A loopback packet is delivered by a soft interrupt that its sender runs at once, so the wakes
- * until that ends are the sender's. A real interrupt in between ends the claim. */
+ * until that ends are the sender's. A real interrupt in between suspends the claim. */
 INLINE int set_loopback_sender(__u32 thread)
 {
     struct channel *channel = channel_of(bpf_get_smp_processor_id());
-    if (channel)
+    if (channel) {
         channel->loopback_sender = thread;
+        channel->is_delivery_interrupted = false;
+    }
+    return 0;
+}
+
+INLINE int set_delivery_interrupted(bool is_interrupted)
+{
+    struct channel *channel = channel_of(bpf_get_smp_processor_id());
+    if (channel)
+        channel->is_delivery_interrupted = is_interrupted;
     return 0;
 }
 
@@ -318,14 +329,28 @@ SEC("tp_btf/hrtimer_expire_entry")
 int on_timer_interrupt(void *context)
 {
     (void)context;
-    return set_loopback_sender(0);
+    return set_delivery_interrupted(true);
+}
+
+SEC("tp_btf/hrtimer_expire_exit")
+int on_timer_interrupt_end(void *context)
+{
+    (void)context;
+    return set_delivery_interrupted(false);
 }
 
 SEC("tp_btf/irq_handler_entry")
 int on_device_interrupt(void *context)
 {
     (void)context;
-    return set_loopback_sender(0);
+    return set_delivery_interrupted(true);
+}
+
+SEC("tp_btf/irq_handler_exit")
+int on_device_interrupt_end(void *context)
+{
+    (void)context;
+    return set_delivery_interrupted(false);
 }
 
 /* Loaded only to attach. It may sleep, as reading another task's memory does. */
