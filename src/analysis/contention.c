@@ -150,12 +150,18 @@ void contention_meet_access(struct contention *contention, const struct step *st
 struct conflict {
     double certainty;
     bool is_true;
+    bool is_possible; /* with one that is not known to be present, but has been here lately */
 };
+
+static bool are_at_odds(struct bytes_used own, struct bytes_used other)
+{
+    return other.written || (own.written && other.all);
+}
 
 static void consider(struct conflict *conflict, struct bytes_used own, struct bytes_used other,
                      double certainty)
 {
-    if (!other.written && !(own.written && other.all))
+    if (!are_at_odds(own, other))
         return;
     conflict->certainty = MAX(conflict->certainty, certainty);
     conflict->is_true |= own.all & other.written || own.written & other.all;
@@ -179,6 +185,9 @@ static void consider_user(const struct contention *contention, struct conflict *
             (double)user->sighting_count / (double)(user->last_sample - user->first_sample + 1);
         consider(conflict, bytes_of(stall), unite(presence->recent[0], presence->recent[1]), 1);
     }
+    if (!presence->is_present && samples_since <= LONGEST_GAP)
+        conflict->is_possible |=
+            are_at_odds(bytes_of(stall), unite(presence->recent[0], presence->recent[1]));
     if (presence->is_present || user->sighting_count < TELLING_SIGHTINGS)
         consider(conflict, bytes_of(stall),
                  (struct bytes_used){user->watched_bytes, user->watched_written_bytes},
@@ -222,13 +231,13 @@ double contention_meet_sample(struct contention *contention, const struct step *
     /* Synchronising is what it is, unless the line is taken away for the sake of other bytes. */
     const struct spot *line = accesses_line(contention->accesses, stall);
     struct conflict conflict = find_conflict(contention, stall, step->thread);
-    if (conflict.certainty == 0 || (sample->activity != ACTIVITY_WORK &&
-                                    (conflict.is_true || line->lock || sample->in_runtime)))
+    if (sample->activity != ACTIVITY_WORK && (conflict.is_true || line->lock || sample->in_runtime))
         return 0;
+    /* Only what is sure decides whether a line is contended. If it is, all that may be counts. */
     struct testimony *testimony = &contention->testimonies[line->id];
-    cpu_ns *= conflict.certainty;
-    testimony->stall_count++;
-    *(conflict.is_true ? &testimony->true_ns : &testimony->false_ns) += cpu_ns;
+    testimony->stall_count += conflict.certainty > 0;
+    *(conflict.is_true ? &testimony->true_ns : &testimony->false_ns) += cpu_ns * conflict.certainty;
+    cpu_ns *= conflict.is_possible && sample->activity == ACTIVITY_WORK ? 1 : conflict.certainty;
     contention->scene->account->stall_costs[stall - accesses_sum(contention->accesses, 0)]
         .lost_ns += cpu_ns;
     return cpu_ns;

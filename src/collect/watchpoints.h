@@ -14,6 +14,7 @@ struct watchpoints {
     uint64_t address; /* of the first word */
     int fds[WATCHPOINT_COUNT];
     struct perf_ring ring;
+    uint64_t setup_ns; /* in which the thread was interrupted for each of them */
 };
 
 /* What one hit costs a thread, measured on the calling one. 0 if there are no watchpoints. */

@@ -272,6 +272,14 @@ static void read_function(struct code *code, const struct function_record *recor
     id_map_add(&code->function_ids, record->id, function->id);
 }
 
+/* gcc says that a function which takes the place of one of libc's is defined in libc's header. */
+static void check_origin(struct function *function, const char *running_file)
+{
+    if (function->origin == ORIGIN_SYSTEM && function->module->origin == ORIGIN_USER &&
+        *function->file && *running_file)
+        function->origin = origin_of_function(function->plain, running_file);
+}
+
 static void read_symbols(struct code *code, const struct symbol_record *records, size_t count)
 {
     bool is_wanted = false;
@@ -284,8 +292,10 @@ static void read_symbols(struct code *code, const struct symbol_record *records,
             g_array_index(code->locations, struct location, location).callee =
                 code_intern(code, record->callee);
         if (is_wanted) {
-            add_frame(code, location, code_recorded_function(code, record->function), record->file,
-                      record->line);
+            struct function *function = code_recorded_function(code, record->function);
+            add_frame(code, location, function, record->file, record->line);
+            if (i + 1 == count || records[i + 1].location != record->location)
+                check_origin(function, record->file);
         }
     }
 }

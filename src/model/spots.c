@@ -4,6 +4,8 @@
 #include "model/stacks.h"
 #include "model/words.h"
 
+#define LEAST_NAMED_SHARE 0.25
+
 enum {
     LISTED_VARIABLE_LIMIT = 3
 };
@@ -96,6 +98,7 @@ struct stems {
     const char *names[LISTED_VARIABLE_LIMIT];
     size_t lengths[LISTED_VARIABLE_LIMIT];
     const struct access_sum *heaviest;
+    uint64_t named_ns;
 };
 
 static void add_stem(struct stems *stems, const struct access_sum *sum)
@@ -103,6 +106,7 @@ static void add_stem(struct stems *stems, const struct access_sum *sum)
     if (!stems->heaviest || sum->stall_ns > stems->heaviest->stall_ns)
         stems->heaviest = sum;
     const char *name = spots_field(sum);
+    stems->named_ns += name ? sum->stall_ns : 0;
     for (size_t i = 0; name && i < LISTED_VARIABLE_LIMIT; i++) {
         size_t length = stems->names[i] ? common_length(stems->names[i], stems->lengths[i], name)
                                         : strlen(name);
@@ -130,7 +134,9 @@ static void label(struct code *code, struct spot *spot, const struct stems *stem
     for (size_t i = 0; i < LISTED_VARIABLE_LIMIT && stems->names[i]; i++)
         g_string_append_printf(names, "%s%.*s", i ? ", " : "", (int)stems->lengths[i],
                                stems->names[i]);
-    spot->is_named = names->len > 0;
+    /* A bystander's name would mislead. */
+    spot->is_named =
+        names->len > 0 && (double)stems->named_ns >= LEAST_NAMED_SHARE * (double)spot->stall_ns;
     g_autofree char *family =
         spot->is_named
             ? label_without_indexes(names->str)

@@ -42,7 +42,7 @@ static char *describe_gain(const struct finding *finding)
         return g_strdup_printf("%s: no faster, but cheaper.", assumption);
     g_autofree char *ratio = text_ratio(finding->speedup);
     return g_strdup_printf("%s: %s %sx faster.", assumption,
-                           cause_is_stall(finding->cause) ? "at most"
+                           cause_is_stall(finding->cause) ? "up to"
                            : finding->speedup_is_floor    ? "at least"
                                                           : "about",
                            ratio);

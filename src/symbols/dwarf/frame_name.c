@@ -121,6 +121,14 @@ static const char *expression_of(const struct route *route)
     return route->is_users && expression[0] != '\0' ? expression : NULL;
 }
 
+/* What a std::shared_ptr points at beside its object, in libstdc++ and libc++. */
+static bool is_reference_count(Dwarf_Die type)
+{
+    type_peel(&type);
+    const char *name = dwarf_diename(&type) ?: "";
+    return g_str_has_prefix(name, "_Sp_counted_base") || strcmp(name, "__shared_weak_count") == 0;
+}
+
 static void offer_target(struct search *search, Dwarf_Die type, uint64_t offset,
                          const struct route *route)
 {
@@ -129,8 +137,9 @@ static void offer_target(struct search *search, Dwarf_Die type, uint64_t offset,
     if (landing_of(search, &path) == LANDED_ELSEWHERE || offer_field(search, &path, route) ||
         !expression)
         return;
-    char *text = path.text[0] ? g_strdup_printf("(*%s)%s", expression, path.text)
-                              : g_strconcat("*", expression, NULL);
+    char *text = path.text[0]               ? g_strdup_printf("(*%s)%s", expression, path.text)
+                 : is_reference_count(type) ? g_strconcat(expression, ".use_count", NULL)
+                                            : g_strconcat("*", expression, NULL);
     offer(search, DATA_POINTER, text, &path, route);
 }
 
