@@ -18,10 +18,16 @@ from typing import Any
 from host import BENCH, compile_to, output_of
 
 EXAMPLES = BENCH.parent / "examples"
-CULPRIT_MARK = "/* the culprit */"
 QUOTA_PERIOD_US = 100_000
 
 Finding = dict[str, Any]
+
+
+def marked_lines(source: Path, mark: str) -> set[int]:
+    """The lines with the comment `mark`, perhaps followed by a thread's number."""
+    comment = re.compile(rf"/\* {re.escape(mark)}( \d)? \*/")
+    lines = source.read_text().splitlines()
+    return {number for number, text in enumerate(lines, 1) if comment.search(text)}
 
 
 @dataclass(frozen=True)
@@ -37,14 +43,16 @@ class Example:
 
     @property
     def line(self) -> int | None:
-        lines = (EXAMPLES / f"{self.library or self.name}.c").read_text().splitlines()
-        return next((number for number, text in enumerate(lines, 1) if CULPRIT_MARK in text), None)
+        source = EXAMPLES / f"{self.library or self.name}.c"
+        return min(marked_lines(source, "the culprit"), default=None)
 
     def surroundings(self) -> contextlib.AbstractContextManager[list[str]]:
         """Gives a prefix for the command that runs it broken."""
         if self.kind == "throttled":
             return under_quota_of_one_cpu()
-        return preloading(self.library) if self.library else contextlib.nullcontext([])
+        if self.library:
+            return preloading(self.library)
+        return contextlib.nullcontext([])
 
     def is_found(self, finding: Finding | None) -> bool:
         return (

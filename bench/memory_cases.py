@@ -4,19 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from cases import marked_lines
 from host import BENCH
 
 WORKLOADS = BENCH.parent / "tests" / "workloads"
 KINDS = ("false_sharing", "true_sharing", "memory_stall")
 
 Row = dict[str, Any]
-
-
-def marked_lines(source: Path, mark: str) -> set[int]:
-    """The lines whose comment is `mark`, perhaps with a thread's number."""
-    endings = tuple(f"/* {mark}{thread} */" for thread in ("", " 0", " 1"))
-    lines = source.read_text().splitlines()
-    return {number for number, text in enumerate(lines, 1) if text.endswith(endings)}
 
 
 @dataclass(frozen=True)

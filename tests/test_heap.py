@@ -1,6 +1,7 @@
 """`weft record --heap`: memory is named by where it was allocated, and the program is unharmed."""
 
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from attaching import awaiting_cues
 from support import (
     HANG_TIMEOUT_S,
+    TESTS,
     WEFT,
     WORKLOADS,
     Recording,
@@ -22,12 +24,16 @@ from support import (
     weft,
 )
 
+sys.path.append(str(TESTS.parent / "bench"))
+
+from cases import marked_lines  # noqa: E402 (this needs the path above)
+
 HEAP = ["--heap", "--rate", 999]
 
 
 def marked_line(source, mark):
-    lines = (WORKLOADS / source).read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if f"/* {mark} */" in line)
+    line, = marked_lines(WORKLOADS / source, mark)
+    return line
 
 
 def site_of(recording, user):

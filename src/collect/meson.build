@@ -45,6 +45,7 @@ collect = declare_dependency(
       'control.c',
       'descriptors.c',
       'facilities.c',
+      'following.c',
       'group.c',
       'keeper.c',
       'idle.c',

@@ -1,5 +1,6 @@
 #include "model/spots.h"
 
+#include "base/order.h"
 #include "model/labels.h"
 #include "model/stacks.h"
 #include "model/words.h"
@@ -7,7 +8,9 @@
 #define LEAST_NAMED_SHARE 0.25
 
 enum {
-    LISTED_VARIABLE_LIMIT = 3
+    LISTED_VARIABLE_LIMIT = 3,
+    /* Only memory that is allocated again and again has more regions that overlap. */
+    EXAMINED_REGION_LIMIT = 1024,
 };
 
 static uint32_t process_of(const struct profile *profile, const struct access_sum *sum)
@@ -15,18 +18,30 @@ static uint32_t process_of(const struct profile *profile, const struct access_su
     return profile_usage(profile, sum->usage)->thread->process;
 }
 
-/* The last to be declared by then. */
+static int compare_regions(const void *first_pointer, const void *second_pointer)
+{
+    const struct region_record *first = first_pointer;
+    const struct region_record *second = second_pointer;
+    return compare_numbers(first->kind, second->kind) ?: compare_numbers(first->process, second->process)
+           ?: compare_numbers(first->address, second->address) ?: compare_numbers(first->time_ns, second->time_ns);
+}
+
+/* Of those that begin nearest below the address, the last to be declared by then. */
 static const struct region_record *find_region(const struct profile *profile, enum region_kind kind,
                                                uint32_t process, uint64_t address, uint64_t time_ns)
 {
     const GArray *regions = profile->accesses.regions;
-    for (uint32_t i = regions->len; i-- > 0;) {
-        const struct region_record *region = &g_array_index(regions, struct region_record, i);
-        if (region->kind == kind && region->process == process &&
-            address - region->address < region->size && region->time_ns <= time_ns)
-            return kind == REGION_SHARED || region->stack != STACK_NONE ? region : NULL;
+    const struct region_record *all = (const struct region_record *)regions->data;
+    const struct region_record *best = NULL;
+    size_t end = array_count_before(
+        regions, &(struct region_record){UINT64_MAX, process, kind, address}, compare_regions);
+    for (size_t i = end; i-- > 0 && end - i <= EXAMINED_REGION_LIMIT && all[i].kind == kind &&
+                         all[i].process == process;) {
+        if (address - all[i].address < all[i].size && all[i].time_ns <= time_ns &&
+            (!best || all[i].time_ns > best->time_ns))
+            best = &all[i];
     }
-    return NULL;
+    return best && (kind == REGION_SHARED || best->stack != STACK_NONE) ? best : NULL;
 }
 
 static void join_users(struct profile *profile, struct pair_map *lines)
@@ -170,6 +185,7 @@ void spots_assign(struct profile *profile)
 {
     struct accesses *accesses = &profile->accesses;
     struct pair_map lines = {0};
+    g_array_sort(accesses->regions, compare_regions);
     join_users(profile, &lines);
     find_locks(profile, &lines);
     pair_map_deinit(&lines);

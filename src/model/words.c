@@ -1,5 +1,6 @@
 #include "model/words.h"
 
+#include "base/order.h"
 #include "base/units.h"
 #include "model/stacks.h"
 #include "runtimes/sync.h"
@@ -41,11 +42,6 @@ static const struct data_name_record *name_at(const struct profile *profile, uin
     return &g_array_index(profile->data_names, struct data_name_record, index);
 }
 
-static int compare_numbers(uint64_t first, uint64_t second)
-{
-    return (first > second) - (first < second);
-}
-
 static int compare_names(const void *first_pointer, const void *second_pointer)
 {
     const struct data_name_record *first = first_pointer;
@@ -69,16 +65,9 @@ static int compare_uses(const void *first_pointer, const void *second_pointer)
 static uint32_t names_of(const struct profile *profile, uint32_t process, uint64_t address,
                          uint32_t *first)
 {
-    const struct data_name_record earliest = {0, process, address};
-    *first = 0;
-    uint32_t end = profile->data_names->len;
-    while (*first < end) {
-        uint32_t middle = *first + (end - *first) / 2;
-        if (compare_names(name_at(profile, middle), &earliest) < 0)
-            *first = middle + 1;
-        else
-            end = middle;
-    }
+    *first = array_count_before(profile->data_names,
+                                &(struct data_name_record){0, process, address}, compare_names);
+    uint32_t end = *first;
     while (end < profile->data_names->len && name_at(profile, end)->process == process &&
            name_at(profile, end)->address == address)
         end++;
@@ -114,7 +103,7 @@ const struct data_name_record *words_find_name(const struct profile *profile, ui
     const struct data_name_record *best = NULL;
     for (uint32_t i = 0, end = names_of(profile, process, address, &i); i < end; i++) {
         const struct data_name_record *name = name_at(profile, i);
-        if (!best || (name->time_ns <= time_ns && !is_better(best, name)))
+        if (!best || (name->time_ns <= time_ns && name->source >= best->source))
             best = name;
     }
     return best;

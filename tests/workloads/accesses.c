@@ -28,7 +28,7 @@ static volatile int two = 2;
     {                                                                                              \
         BEGIN(&(word));                                                                            \
         for (;;)                                                                                   \
-            statement;                                                                             \
+            (void)(statement);                                                                     \
     }
 
 LOOP(adding_to_global, table[1][1].count, table[1][1].count += 3)

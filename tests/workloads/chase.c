@@ -19,7 +19,7 @@ static volatile size_t result;
 FRAME static size_t by_pointers(size_t start)
 {
     const struct node *node = &nodes[start];
-    for (int step = 0; step < STEPS_PER_CLOCK_READ; step++)
+    for (int step = 0; node && step < STEPS_PER_CLOCK_READ; step++)
         node = node->next; /* by_pointers */
     return (size_t)(node - nodes);
 }
@@ -52,7 +52,7 @@ int main(int argc, char **argv)
 {
     require(argc == 3, "usage");
     node_count = (size_t)(seconds_argument(argv, 2) * (1 << 20)) / sizeof *nodes;
-    nodes = malloc(node_count * sizeof *nodes);
+    nodes = calloc(node_count, sizeof *nodes);
     link_nodes();
     size_t (*walk)(size_t) = strcmp(argv[1], "by_pointers") == 0  ? by_pointers
                              : strcmp(argv[1], "by_indexes") == 0 ? by_indexes

@@ -1,5 +1,7 @@
 #include "symbols/accesses/outline.h"
 
+#include "base/order.h"
+
 static const struct edge *edge_at(const struct outline *outline, guint index)
 {
     return &g_array_index(outline->edges, struct edge, index);
@@ -9,7 +11,7 @@ static int compare_edges(const void *first_pointer, const void *second_pointer)
 {
     const struct edge *first = first_pointer;
     const struct edge *second = second_pointer;
-    return (first->to > second->to) - (first->to < second->to);
+    return compare_numbers(first->to, second->to);
 }
 
 struct outline *outline_create(const struct listing *code, struct range function)
@@ -38,15 +40,7 @@ void outline_destroy(struct outline *outline)
 
 static guint first_edge_to(const struct outline *outline, uint64_t address)
 {
-    guint low = 0;
-    for (guint high = outline->edges->len; low < high;) {
-        guint middle = low + (high - low) / 2;
-        if (edge_at(outline, middle)->to < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return array_count_before(outline->edges, &(struct edge){.to = address}, compare_edges);
 }
 
 struct loop outline_loop(const struct outline *outline, uint64_t address)

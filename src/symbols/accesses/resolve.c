@@ -91,10 +91,6 @@ static void undo_steps(struct trace *trace)
         step_undo(step_at(trace, i), &trace->before[i]);
         find_address(trace, i);
     }
-    for (size_t i = done_count; i < trace->plan->count; i++) {
-        trace->before[i + 1].known = 0;
-        trace->addresses[i] = 0;
-    }
 }
 
 static bool is_local(const struct trace *trace, size_t index)
@@ -155,8 +151,7 @@ static size_t list_accesses(const struct trace *trace, struct access *accesses)
 static bool trace_init(struct trace *trace, const struct plan *plan,
                        const struct stopped_thread *thread)
 {
-    trace->plan = plan;
-    trace->thread = thread;
+    *trace = (struct trace){plan, thread};
     trace->load_bias =
         thread->registers->values[REGISTER_INSTRUCTION_POINTER] - thread->code_address;
     undo_steps(trace);

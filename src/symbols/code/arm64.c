@@ -115,15 +115,16 @@ struct effects listing_effects(const struct listing *code, uint64_t address)
         effects.memory = effects.stores                            ? operation.target
                          : operation.second.kind == OPERAND_MEMORY ? operation.second
                                                                    : (struct operand){0};
-    int written = operation_is_atomic(&operation)             ? operation.old_register
-                  : operation.target.kind == OPERAND_REGISTER ? operation.target.base
-                                                              : NO_REGISTER;
-    /* An instruction that is not understood may write the register that it names first. */
+    struct operand written = operation.target;
     uint32_t word = instruction_at(code, address - address % INSTRUCTION_BYTES);
-    if (operation.kind == OPERATION_WORK && effects.memory.kind == OPERAND_NONE &&
-        !stays_in_vectors(word))
-        written = source_at(word, 0, 8).base;
-    effects.written_registers = written != NO_REGISTER ? UINT64_C(1) << written : 0;
+    if (operation_is_atomic(&operation))
+        written = (struct operand){OPERAND_REGISTER, .base = operation.old_register};
+    /* An instruction that is not understood may write the register that it names first. */
+    else if (operation.kind == OPERATION_WORK && effects.memory.kind == OPERAND_NONE &&
+             !stays_in_vectors(word))
+        written = source_at(word, 0, 8);
+    if (written.kind == OPERAND_REGISTER && written.base != NO_REGISTER)
+        effects.written_registers = UINT64_C(1) << written.base;
     return effects;
 }
 
