@@ -243,6 +243,8 @@ static void meet_sample(struct sweep *sweep, const struct step *step)
 
 static inline void meet_state(struct sweep *sweep, const struct step *step)
 {
+    if (step->kind == STEP_WAITED)
+        contention_meet_wake(sweep->contention, step);
     end_state(sweep, step->thread);
     if (step->kind != STEP_BEGAN)
         begin_state(sweep, step);
@@ -382,7 +384,7 @@ bool account_init(struct account *account, const struct profile *profile,
     account->sample_costs = g_new0(struct sample_cost, profile->samples->len + 1);
     account->wait_costs = g_new0(struct wait_cost, profile->waits->len + 1);
     account->stall_costs = g_new0(struct stall_cost, profile->accesses.sums->len + 1);
-    account->spot_causes = g_new0(enum cause, profile->accesses.spots->len + 1);
+    account->spot_verdicts = g_new0(struct spot_verdict, profile->accesses.spots->len + 1);
     account->busy_levels = g_new0(struct busy_level, account->cpus + 1);
     account->thread_critical_ns = g_new0(uint64_t, profile->threads->len);
 
@@ -406,7 +408,7 @@ void account_deinit(struct account *account)
     g_free(account->sample_costs);
     g_free(account->wait_costs);
     g_free(account->stall_costs);
-    g_free(account->spot_causes);
+    g_free(account->spot_verdicts);
     g_free(account->busy_levels);
     g_free(account->thread_critical_ns);
 }

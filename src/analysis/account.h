@@ -54,6 +54,11 @@ struct stall_cost {
     double lost_ns;
 };
 
+struct spot_verdict {
+    enum cause cause; /* CAUSE_EFFECTIVE for memory that is only busy */
+    bool is_mixed;    /* of false and true sharing */
+};
+
 /* What the holder of a lock did while others waited for it. */
 struct hold {
     const struct object *lock;
@@ -85,7 +90,7 @@ struct account {
     struct sample_cost *sample_costs;
     struct wait_cost *wait_costs;
     struct stall_cost *stall_costs; /* by the sums of accesses */
-    enum cause *spot_causes;        /* CAUSE_EFFECTIVE for a spot that is only busy */
+    struct spot_verdict *spot_verdicts;
     struct busy_level *busy_levels; /* from 0 to `cpus` */
 
     uint64_t critical_ns[THREAD_BLOCKED + 1]; /* the critical path, by enum thread_state */

@@ -6,7 +6,9 @@
  * it.
  */
 #define LEAST_COINCIDENCE 0.6
-#define TELLING_COINCIDENCES 10
+#define TELLING_CHANCES 10
+/* A verdict is mixed if this much of the time is of the other sort. */
+#define MIXED_SHARE 0.25
 /* Of two threads that spin until it is their turn, however short the turns, each spins in half of
  * its samples or more. */
 #define TURN_TAKING_SPIN_SHARE 0.38
@@ -45,13 +47,16 @@ struct testimony {
     /* What other threads' nearest samples show, at its stalls. */
     uint64_t nearby_count;
     uint64_t spin_count;
-    uint64_t coincidences;
+    double chance_count; /* of those, how many would be on the line by chance */
+    /* The same, and how many are, if the thread has not waited or woken another in between. */
     double expected_coincidences;
+    uint64_t coincidences;
 };
 
 struct witness {
     uint64_t sample_count;
     bool spins;
+    bool has_synchronised;          /* before its last sample that was met */
     uint32_t cpu;                   /* at its last sighting that was met */
     const struct access_sum *stall; /* that the sample about to be met is in */
 };
@@ -146,6 +151,12 @@ void contention_meet_access(struct contention *contention, const struct step *st
     witness->stall = sum->sample ? sum : witness->stall;
 }
 
+void contention_meet_wake(struct contention *contention, const struct step *step)
+{
+    contention->witnesses[step->thread].has_synchronised = true;
+    contention->witnesses[step->other].has_synchronised = true;
+}
+
 /* How sure it is that another thread was in the way, and whether that was on the same bytes. */
 struct conflict {
     double certainty;
@@ -180,9 +191,11 @@ static void consider_user(const struct contention *contention, struct conflict *
         testimony->spin_count += witness->spins && samples_since > 1;
     }
     if (presence->is_present) {
-        testimony->coincidences += samples_since <= 1;
-        testimony->expected_coincidences +=
+        double chance =
             (double)user->sighting_count / (double)(user->last_sample - user->first_sample + 1);
+        testimony->chance_count += chance;
+        testimony->expected_coincidences += witness->has_synchronised ? 0 : chance;
+        testimony->coincidences += !witness->has_synchronised && samples_since <= 1;
         consider(conflict, bytes_of(stall), unite(presence->recent[0], presence->recent[1]), 1);
     }
     if (!presence->is_present && samples_since <= LONGEST_GAP)
@@ -225,6 +238,7 @@ double contention_meet_sample(struct contention *contention, const struct step *
     bool waits = (sample->polls || (sample->in_runtime && sample->activity == ACTIVITY_SPIN)) &&
                  !(stall && stall->flags & ACCESS_WRITES);
     witness->sample_count++;
+    witness->has_synchronised = false;
     witness->spins = waits || sample->flags & EVENT_MAY_POLL;
     if (!stall || waits)
         return 0;
@@ -243,23 +257,32 @@ double contention_meet_sample(struct contention *contention, const struct step *
     return cpu_ns;
 }
 
-static enum cause judge_line(const struct spot *line, const struct testimony *testimony)
+static bool takes_turns(const struct testimony *testimony)
 {
-    bool takes_turns =
-        (double)testimony->spin_count > TURN_TAKING_SPIN_SHARE * (double)testimony->nearby_count ||
-        (testimony->expected_coincidences >= TELLING_COINCIDENCES &&
-         (double)testimony->coincidences < LEAST_COINCIDENCE * testimony->expected_coincidences);
-    if (takes_turns || testimony->stall_count < LEAST_CONTENDED_STALLS ||
-        testimony->false_ns + testimony->true_ns < LEAST_CONTENDED_SHARE * (double)line->stall_ns)
-        return CAUSE_EFFECTIVE;
+    double least_count =
+        MAX(LEAST_COINCIDENCE * testimony->expected_coincidences, LEAST_CONTENDED_STALLS);
+    return (double)testimony->spin_count >
+               TURN_TAKING_SPIN_SHARE * (double)testimony->nearby_count ||
+           (testimony->chance_count >= TELLING_CHANCES &&
+            (double)testimony->coincidences < least_count);
+}
+
+static struct spot_verdict judge_line(const struct spot *line, const struct testimony *testimony)
+{
+    double contended_ns = testimony->false_ns + testimony->true_ns;
+    if (takes_turns(testimony) || testimony->stall_count < LEAST_CONTENDED_STALLS ||
+        contended_ns < LEAST_CONTENDED_SHARE * (double)line->stall_ns)
+        return (struct spot_verdict){CAUSE_EFFECTIVE};
     if (line->lock)
-        return CAUSE_LOCK;
-    return testimony->true_ns > testimony->false_ns ? CAUSE_TRUE_SHARING : CAUSE_FALSE_SHARING;
+        return (struct spot_verdict){CAUSE_LOCK};
+    return (struct spot_verdict){
+        testimony->true_ns > testimony->false_ns ? CAUSE_TRUE_SHARING : CAUSE_FALSE_SHARING,
+        MIN(testimony->true_ns, testimony->false_ns) >= MIXED_SHARE * contended_ns};
 }
 
 void contention_judge(const struct contention *contention)
 {
     for (uint32_t id = 0; id < contention->accesses->spots->len; id++)
-        contention->scene->account->spot_causes[id] =
+        contention->scene->account->spot_verdicts[id] =
             judge_line(contention->accesses->spots->pdata[id], &contention->testimonies[id]);
 }

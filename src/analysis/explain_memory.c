@@ -133,10 +133,14 @@ static const struct data_name_record *find_misaligned(const struct profile *prof
 
 char *explain_fix(const struct account *account, const struct spot *spot)
 {
-    enum cause cause = account->spot_causes[spot->id];
+    enum cause cause = account->spot_verdicts[spot->id].cause;
     if (cause == CAUSE_MEMORY_STALL)
         return g_strdup("Keep what is used together side by side, make it smaller, or prefetch: "
                         "work on several elements at once. Huge pages help too.");
+    if (account->spot_verdicts[spot->id].is_mixed)
+        return g_strdup(
+            "It is shared both ways. Shard what several threads write, and pad or align "
+            "it, so that other fields are not on its line.");
     if (cause == CAUSE_TRUE_SHARING)
         return g_strdup("Shard it: give each thread a copy on a line of its own, and combine them "
                         "when they are read. Or write it less often.");

@@ -15,6 +15,7 @@ enum {
 static bool misses_caches(const struct spot *range)
 {
     return !range->is_sequential && range->leap_count >= LEAST_LEAPS &&
+           2 * range->cold_count >= range->stall_count &&
            (double)range->far_count >= LEAST_FAR_SHARE * (double)range->leap_count &&
            (double)range->turn_count >= LEAST_TURN_SHARE * (double)range->leap_count;
 }
@@ -22,23 +23,23 @@ static bool misses_caches(const struct spot *range)
 static double charge_sum(struct scene *scene, const struct access_sum *sum, struct stall_cost *cost)
 {
     const struct profile *profile = scene->profile;
-    enum cause *causes = scene->account->spot_causes;
+    struct spot_verdict *verdicts = scene->account->spot_verdicts;
     const struct spot *line = accesses_line(&profile->accesses, sum);
     bool is_work = profile_sample(profile, sum->sample - 1)->activity == ACTIVITY_WORK;
-    if (line && causes[line->id] != CAUSE_EFFECTIVE) {
+    if (line && verdicts[line->id].cause != CAUSE_EFFECTIVE) {
         cost->spot = line;
     } else if (is_work && misses_caches(sum->range)) {
-        causes[sum->range->id] = CAUSE_MEMORY_STALL;
+        verdicts[sum->range->id].cause = CAUSE_MEMORY_STALL;
         *cost = (struct stall_cost){sum->range, (double)sum->stall_ns};
     } else {
         if (!is_work && cost->lost_ns > 0)
             blame_sample(scene, CAUSE_OVERHEAD, sum->sample - 1, cost->lost_ns);
         cost->lost_ns = 0;
     }
-    if (cost->lost_ns > 0 && causes[cost->spot->id] == CAUSE_LOCK)
+    if (cost->lost_ns > 0 && verdicts[cost->spot->id].cause == CAUSE_LOCK)
         blame_object(scene, CAUSE_LOCK, cost->spot->lock, cost->lost_ns);
     else if (cost->lost_ns > 0)
-        blame_sample(scene, causes[cost->spot->id], sum->sample - 1, cost->lost_ns);
+        blame_sample(scene, verdicts[cost->spot->id].cause, sum->sample - 1, cost->lost_ns);
     return is_work ? cost->lost_ns : 0;
 }
 

@@ -93,7 +93,7 @@ static GArray *gather_stalls(const struct account *account, enum cause cause)
     struct pair_map numbers = {0};
     for (uint32_t i = 0; i < profile->accesses.sums->len; i++) {
         const struct stall_cost *cost = &account->stall_costs[i];
-        if (cost->lost_ns <= 0 || account->spot_causes[cost->spot->id] != cause)
+        if (cost->lost_ns <= 0 || account->spot_verdicts[cost->spot->id].cause != cause)
             continue;
         uint32_t number = pair_map_number(&numbers, (uintptr_t)cost->spot->family, 0);
         g_array_set_size(complaints, numbers.count);

@@ -63,6 +63,15 @@ static bool name(const struct scene *scene, const struct event_record *event)
     return is_new;
 }
 
+static bool is_renewed(const struct scene *scene, struct warm_line *line, uint64_t address)
+{
+    bool is_known = line->landmark;
+    uint64_t before = line->origin;
+    line->landmark = line->landmark ?: address;
+    line->origin = regions_origin(scene->ingest, scene->thread->process, line->landmark);
+    return is_known && line->origin != before;
+}
+
 static void add_access(const struct scene *scene, const struct access *access,
                        struct warm_line *line, uint32_t flags)
 {
@@ -85,6 +94,8 @@ static void add_access(const struct scene *scene, const struct access *access,
         line->users |= warm_line_user(scene->thread->id);
         line->is_written |= access->writes;
     }
+    if (line && warm_line_is_notable(line) && is_renewed(scene, line, access->address))
+        event.flags |= ACCESS_RENEWED;
     if (is_due_a_name(scene, line, event.stack) && name(scene, &event))
         event.flags |= ACCESS_NAMED;
     ingest_add_event(scene->ingest, &event);

@@ -18,6 +18,8 @@ struct warm_line {
     uint64_t users;      /* a bit for each thread that it is known of, by its id modulo 64 */
     uint32_t staller;    /* the key of the last thread to stall */
     bool is_written;
+    uint64_t landmark; /* one address in it, or 0 */
+    uint64_t origin;   /* of that, as regions_origin last gave it */
 
     /* These belong to whoever sets watchpoints. */
     uint32_t watch_count;

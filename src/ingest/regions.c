@@ -3,8 +3,9 @@
 #include "base/units.h"
 #include "ingest/allocations.h"
 
-/* The kernel reports only mappings of code, and reading the others takes about a millisecond. */
-#define REREAD_INTERVAL_NS NS_PER_S
+/* The kernel reports only mappings of code. Reading the others may take this part of the time. */
+#define REREAD_DIVISOR 500
+#define NO_ORIGIN UINT64_MAX
 
 static void clear_region(void *region)
 {
@@ -28,14 +29,15 @@ static void add_if_shared(void *regions, const struct listed_mapping *mapping)
 
 static const GArray *shared_regions(const struct ingest *ingest, struct process *process)
 {
-    if (process->shared_regions && ingest->now_ns < process->regions_read_ns + REREAD_INTERVAL_NS)
+    if (process->shared_regions && ingest->now_ns < process->regions_due_ns)
         return process->shared_regions;
     g_clear_pointer(&process->shared_regions, g_array_unref);
     process->shared_regions = g_array_new(false, false, sizeof(struct region_record));
     g_array_set_clear_func(process->shared_regions, clear_region);
-    process->regions_read_ns = ingest->now_ns;
+    uint64_t begin_ns = own_cpu_time_ns();
     const struct thread *youngest = process->threads.tail->data;
     mappings_list(youngest->tid, add_if_shared, process->shared_regions);
+    process->regions_due_ns = ingest->now_ns + (own_cpu_time_ns() - begin_ns) * REREAD_DIVISOR;
     return process->shared_regions;
 }
 
@@ -59,15 +61,25 @@ static void write_row(struct ingest *ingest, const struct process *process,
     recording_batch_add(ingest->batch, TABLE_REGIONS, &row);
 }
 
-static void declare_shared(struct ingest *ingest, const struct process *process,
-                           struct region_record row)
+/* A number for the file and the place in it. `shared` may be NULL. */
+static uint64_t origin_of(const struct region_record *shared)
 {
+    return shared ? (shared->file_number << 40 ^ (shared->file_offset - shared->address)) | 1
+                  : NO_ORIGIN;
+}
+
+/* Where a mapping with a row has gone, a row without a file says so. */
+static void declare_shared(struct ingest *ingest, struct process *process, uint64_t address)
+{
+    const struct region_record *shared = find_shared(ingest, process, address);
     struct pair_map *declared = &ingest->dictionary.current.regions;
-    uint64_t origin = (uint64_t)process->id << 32 | (uint32_t)row.file_number;
-    if (pair_map_get(declared, origin, row.address))
+    struct region_record line = {.kind = REGION_SHARED,
+                                 .address = address - address % CACHE_LINE_BYTES,
+                                 .size = CACHE_LINE_BYTES};
+    if ((pair_map_get(declared, process->id, line.address) ?: NO_ORIGIN) == origin_of(shared))
         return;
-    pair_map_set(declared, origin, row.address, true);
-    write_row(ingest, process, row);
+    pair_map_set(declared, process->id, line.address, origin_of(shared));
+    write_row(ingest, process, shared ? *shared : line);
 }
 
 /* Whether the last row for `address` in this segment says something else. */
@@ -103,11 +115,17 @@ static void declare_block(struct ingest *ingest, struct process *process, uint64
 
 void regions_declare(struct ingest *ingest, struct process *process, uint64_t address)
 {
-    const struct region_record *shared = find_shared(ingest, process, address);
-    if (shared)
-        declare_shared(ingest, process, *shared);
+    declare_shared(ingest, process, address);
     if (ingest->allocations)
         declare_block(ingest, process, address);
+}
+
+uint64_t regions_origin(struct ingest *ingest, struct process *process, uint64_t address)
+{
+    const struct heap_block *block =
+        ingest->allocations ? allocations_find(ingest, process, address) : NULL;
+    return block ? 2 * ((uint64_t)block->site + 1)
+                 : origin_of(find_shared(ingest, process, address));
 }
 
 uint64_t regions_translate(struct ingest *ingest, struct process *process, uint64_t address,

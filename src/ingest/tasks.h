@@ -34,7 +34,7 @@ struct process {
     uint64_t stale_layout;
     uint32_t stale_count;
     GArray *shared_regions; /* these three belong to regions.c */
-    uint64_t regions_read_ns;
+    uint64_t regions_due_ns;
     struct heap *declared_blocks;
     struct heap *heap; /* belongs to allocations.c */
 };

@@ -11,6 +11,9 @@ enum {
     ACCESSING_FRAME_LIMIT = 4,
     ACCESSING_STACK_BYTES = 384,
     LOWEST_POINTER = 1 << 16,
+    /* Each takes about 2 µs. A closure or an object has its first pointers in this many bytes. */
+    SNIPPET_LIMIT = 64,
+    FOLLOWED_BYTES = 48,
 };
 
 enum word_place {
@@ -163,13 +166,13 @@ void words_name_through_copy(struct ingest *ingest, struct process *process, uin
 static void take_if_pointer(struct data_request *request, const struct thread *thread,
                             uint64_t word)
 {
-    if (word >= LOWEST_POINTER && word >> 48 == 0 && word % sizeof word == 0 &&
-        !stack_copy_read(&request->copy, word, &(uint64_t){0}))
+    if (request->snippets->len < SNIPPET_LIMIT && word >= LOWEST_POINTER && word >> 48 == 0 &&
+        word % sizeof word == 0 && !stack_copy_read(&request->copy, word, &(uint64_t){0}))
         snippets_take(request->snippets, thread->tid, word);
 }
 
-/* The way from a variable to an array often leads through one other object. The naming thread
- * cannot look for itself, since the process may be gone by then. */
+/* The way from a variable to an array often leads through one or two other objects. The naming
+ * thread cannot look for itself, since the process may be gone by then. */
 static void take_snippets(struct data_request *request, const struct thread *thread)
 {
     const struct frame_state *state = &g_array_index(request->frames, struct data_frame, 0).state;
@@ -186,6 +189,14 @@ static void take_snippets(struct data_request *request, const struct thread *thr
          place += sizeof word) {
         if (data_request_read(request, place, &word))
             take_if_pointer(request, thread, word);
+    }
+    for (guint i = 0, count = request->snippets->len; i < count; i++) {
+        uint64_t start = g_array_index(request->snippets, struct snippet, i).address;
+        for (uint64_t word = 0, place = start; place < start + FOLLOWED_BYTES;
+             place += sizeof word) {
+            if (data_request_read(request, place, &word))
+                take_if_pointer(request, thread, word);
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 #include "model/access_tally.h"
 
+#include "base/order.h"
 #include "base/units.h"
 
 /* Fetching a line from another core takes up to 0.3 µs, so one that is used less often than this
@@ -9,8 +10,9 @@
 enum {
     /* No core has a larger cache of its own. */
     FAR_LEAP_BYTES = 2 << 20,
-    PAGE_SHIFT = 12,
-    RECENT_PAGE_COUNT = 16,
+    CACHED_LINE_COUNT = (1 << 20) / CACHE_LINE_BYTES,
+    /* Of that many lines, this many stalls draw eight twice. */
+    DRAW_SIZE = 512,
 };
 
 /* The way of one thread's instruction through memory. */
@@ -21,7 +23,6 @@ struct walk {
     uint64_t lowest;
     uint64_t highest;
     bool rose;
-    uint32_t pages[RECENT_PAGE_COUNT];
 };
 
 struct access_tally {
@@ -40,6 +41,9 @@ struct access_tally {
     struct pair_map ranges;
     struct pair_map walk_numbers;
     GArray *walks;
+    GPtrArray *draws;     /* by range: the lines of its latest stalls */
+    struct pair_map eras; /* by process and line: how often it has become another object's */
+    struct pair_map era_ends;
 };
 
 struct access_tally *access_tally_create(struct profile *profile)
@@ -48,6 +52,7 @@ struct access_tally *access_tally_create(struct profile *profile)
     tally->profile = profile;
     tally->sample_counts = g_array_new(false, true, sizeof(uint64_t));
     tally->walks = g_array_new(false, true, sizeof(struct walk));
+    tally->draws = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     return tally;
 }
 
@@ -55,6 +60,9 @@ void access_tally_destroy(struct access_tally *tally)
 {
     g_array_unref(tally->sample_counts);
     g_array_unref(tally->walks);
+    g_ptr_array_unref(tally->draws);
+    pair_map_deinit(&tally->eras);
+    pair_map_deinit(&tally->era_ends);
     pair_map_deinit(&tally->shapes);
     pair_map_deinit(&tally->sums);
     pair_map_deinit(&tally->users);
@@ -79,9 +87,15 @@ static uint32_t find_user(struct access_tally *tally, const struct event_record 
 {
     GArray *users = tally->profile->accesses.users;
     uint64_t address = event->address - event->address % CACHE_LINE_BYTES;
-    uint32_t index = pair_map_number(&tally->users, event->thread, address) - 1;
+    uint32_t process = profile_thread(tally->profile, event->thread)->process;
+    uint64_t era = pair_map_get(&tally->eras, process, address);
+    if (event->kind == EVENT_ACCESS && event->flags & ACCESS_RENEWED) {
+        pair_map_set(&tally->era_ends, era << 32 | process, address, MAX(event->time_ns, 1));
+        pair_map_set(&tally->eras, process, address, ++era);
+    }
+    uint32_t index = pair_map_number(&tally->users, era << 32 | event->thread, address) - 1;
     if (index == users->len)
-        g_array_append_vals(users, &(struct line_user){event->thread, address}, 1);
+        g_array_append_vals(users, &(struct line_user){event->thread, address, (uint32_t)era}, 1);
     return index;
 }
 
@@ -98,25 +112,13 @@ void access_tally_add_watch(struct access_tally *tally, const struct event_recor
     user->busy_counts[word] += tally->is_busy_watch;
 }
 
-static bool note_page(struct walk *walk, uint64_t address)
-{
-    uint32_t page = (uint32_t)(address >> PAGE_SHIFT);
-    bool is_new = true;
-    for (size_t i = 0; i < RECENT_PAGE_COUNT; i++)
-        is_new &= walk->pages[i] != page;
-    walk->pages[walk->count % RECENT_PAGE_COUNT] = page;
-    return is_new;
-}
-
 static void leap(struct walk *walk, uint64_t address)
 {
     struct spot *range = walk->range;
-    bool is_new_page = note_page(walk, address);
     bool rises = address > walk->last;
     if (walk->count++ >= 2) {
         range->leap_count++;
-        range->far_count +=
-            is_new_page && (rises ? address - walk->last : walk->last - address) >= FAR_LEAP_BYTES;
+        range->far_count += (rises ? address - walk->last : walk->last - address) >= FAR_LEAP_BYTES;
         range->turn_count += rises != walk->rose;
     }
     walk->rose = rises;
@@ -124,6 +126,38 @@ static void leap(struct walk *walk, uint64_t address)
     walk->lowest = MIN(walk->lowest ?: address, address);
     walk->highest = MAX(walk->highest, address);
     range->span = MAX(range->span, walk->highest - walk->lowest);
+}
+
+static int compare_lines(const void *first, const void *second)
+{
+    return compare_numbers(*(const uint64_t *)first, *(const uint64_t *)second);
+}
+
+/* The lines that are drawn once and twice tell how many were never drawn, as in counting species.
+ * Unlike the number of all repeats, that holds however hot a few of them are. */
+static void count_draw(struct spot *range, GArray *draw)
+{
+    g_array_sort(draw, compare_lines);
+    const uint64_t *lines = (const uint64_t *)draw->data;
+    uint64_t once = 0;
+    uint64_t twice = 0;
+    for (guint first = 0, end = 0; first < draw->len; first = end) {
+        while (end < draw->len && lines[end] == lines[first])
+            end++;
+        once += end - first == 1;
+        twice += end - first == 2;
+    }
+    if (twice <= 1 || once * once / (2 * (twice - 1)) >= CACHED_LINE_COUNT)
+        range->cold_count += once;
+    g_array_set_size(draw, 0);
+}
+
+static void add_to_draw(struct access_tally *tally, struct spot *range, uint64_t address)
+{
+    GArray *draw = tally->draws->pdata[range->id];
+    uint64_t line = address / CACHE_LINE_BYTES;
+    if (g_array_append_val(draw, line)->len == DRAW_SIZE)
+        count_draw(range, draw);
 }
 
 static struct spot *follow_walk(struct access_tally *tally, const struct event_record *event)
@@ -138,7 +172,10 @@ static struct spot *follow_walk(struct access_tally *tally, const struct event_r
         walk->range =
             id ? profile->accesses.spots->pdata[id - 1] : accesses_add_spot(&profile->accesses);
         pair_map_set(&tally->ranges, location, 0, walk->range->id + 1);
+        if (!id)
+            g_ptr_array_add(tally->draws, g_array_new(false, false, sizeof(uint64_t)));
     }
+    add_to_draw(tally, walk->range, event->address);
     walk->range->is_sequential |= event->flags & ACCESS_SEQUENTIAL;
     leap(walk, event->address);
     return walk->range;
@@ -159,7 +196,10 @@ static uint32_t find_sum(struct access_tally *tally, const struct event_record *
     uint64_t shape = pair_map_number(&tally->shapes, (uint64_t)usage << 32 | first.stack,
                                      (uint64_t)first.sample << 32 | first.flags << 8 | first.size);
     GArray *sums = tally->profile->accesses.sums;
-    uint32_t index = pair_map_number(&tally->sums, shape, first.address) - 1;
+    uint32_t index = pair_map_number(&tally->sums, shape,
+                                     (uint64_t)first.user * CACHE_LINE_BYTES +
+                                         first.address % CACHE_LINE_BYTES) -
+                     1;
     if (index == sums->len)
         g_array_append_val(sums, first);
     return index;
@@ -209,4 +249,17 @@ struct step access_tally_add_access(struct access_tally *tally, const struct eve
         step.other = (union sighting_step){{add_sighting(tally, user), (uint16_t)event->cpu}}.other;
     }
     return step;
+}
+
+void access_tally_finish(struct access_tally *tally)
+{
+    const struct accesses *accesses = &tally->profile->accesses;
+    for (guint id = 0; id < tally->draws->len; id++)
+        count_draw(accesses->spots->pdata[id], tally->draws->pdata[id]);
+    for (guint i = 0; i < accesses->users->len; i++) {
+        struct line_user *user = accesses_user(accesses, i);
+        uint64_t owner =
+            (uint64_t)user->era << 32 | profile_thread(tally->profile, user->thread)->process;
+        user->until_ns = (pair_map_get(&tally->era_ends, owner, user->address) ?: UINT64_MAX) - 1;
+    }
 }

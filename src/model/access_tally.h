@@ -13,3 +13,4 @@ void access_tally_add_watch(struct access_tally *tally, const struct event_recor
 /* Returns its STEP_ACCESS, or a STEP_NONE if it needs none. */
 struct step access_tally_add_access(struct access_tally *tally, const struct event_record *event,
                                     uint32_t usage);
+void access_tally_finish(struct access_tally *tally);

@@ -25,8 +25,9 @@ struct spot {
     /* Without an address. A leap is from one of a thread's stalls to its next. */
     uint64_t span; /* the most bytes that one thread's addresses cover */
     uint64_t leap_count;
-    uint64_t far_count;  /* long ones, to a page that it has not stalled on lately */
+    uint64_t far_count;
     uint64_t turn_count; /* against the direction of the one before */
+    uint64_t cold_count; /* stalls on lines that are too many for a cache */
     bool is_sequential;
 };
 
@@ -34,6 +35,8 @@ struct spot {
 struct line_user {
     uint32_t thread;
     uint64_t address;
+    uint32_t era;      /* counts the objects that were there before */
+    uint64_t until_ns; /* the last moment of that */
     struct spot *line;
     uint32_t sighting_count;
     /* These count the thread's own samples. */

@@ -41,7 +41,7 @@ static const struct region_record *find_region(const struct profile *profile, en
             (!best || all[i].time_ns > best->time_ns))
             best = &all[i];
     }
-    return best && (kind == REGION_SHARED || best->stack != STACK_NONE) ? best : NULL;
+    return best && (best->file_number || best->stack != STACK_NONE) ? best : NULL;
 }
 
 static void join_users(struct profile *profile, struct pair_map *lines)
@@ -52,8 +52,8 @@ static void join_users(struct profile *profile, struct pair_map *lines)
         struct line_user *user = accesses_user(accesses, i);
         const struct thread *thread = profile_thread(profile, user->thread);
         const struct region_record *shared =
-            find_region(profile, REGION_SHARED, thread->process, user->address, UINT64_MAX);
-        uint64_t space = thread->process;
+            find_region(profile, REGION_SHARED, thread->process, user->address, user->until_ns);
+        uint64_t space = (uint64_t)user->era << 32 | thread->process;
         uint64_t place = user->address;
         if (shared) {
             space = (uint64_t)pair_map_number(&files, shared->device, shared->file_number) << 32;
@@ -62,7 +62,8 @@ static void join_users(struct profile *profile, struct pair_map *lines)
         uint64_t id = pair_map_get(lines, space, place);
         user->line = id ? accesses->spots->pdata[id - 1] : accesses_add_spot(accesses);
         pair_map_set(lines, space, place, user->line->id + 1);
-        pair_map_set(lines, thread->process, user->address, user->line->id + 1);
+        pair_map_set(lines, (uint64_t)user->era << 32 | thread->process, user->address,
+                     user->line->id + 1);
         user->line->address = user->line->address ?: user->address;
         user->line->shared = shared;
         user->line->user_count += user->sighting_count || user->watched_bytes;

@@ -507,6 +507,7 @@ void tally_finish(struct tally *tally)
     else
         finish_at_end(tally);
     add_ended_waits(tally);
+    access_tally_finish(tally->accesses);
     for (uint32_t id = 1; id < tally->profile->threads->len; id++)
         follow_guide(tally, profile_thread(tally->profile, id));
 }

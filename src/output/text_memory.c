@@ -81,7 +81,7 @@ static void print_accesses(const struct result_table *accesses, const struct scr
     column_set_add(&shown.text_columns,
                    COLUMN_LIST(COLUMN_STALL, COLUMN_OFFSET, COLUMN_SIZE, COLUMN_WRITE, COLUMN_FIELD,
                                COLUMN_FUNCTION, COLUMN_FILE, COLUMN_LINE, COLUMN_TID));
-    shown.spare_columns = COLUMN_LIST(COLUMN_SIZE);
+    shown.spare_columns = COLUMN_LIST(COLUMN_SIZE, COLUMN_FUNCTION, COLUMN_TID);
     uint32_t left_out = text_table_print(&shown, screen);
     g_autofree char *rest = text_counted(left_out, "more access", "more accesses");
     g_autofree char *text = g_strdup_printf("%s; --format json has every one.", rest);

@@ -23,7 +23,7 @@ struct survey {
 
 static enum cause cause_of(const struct run *run, const struct spot *spot)
 {
-    return run->account ? run->account->spot_causes[spot->id] : CAUSE_EFFECTIVE;
+    return run->account ? run->account->spot_verdicts[spot->id].cause : CAUSE_EFFECTIVE;
 }
 
 /* The one that these accesses are shown under, or NULL. */

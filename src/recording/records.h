@@ -239,6 +239,7 @@ enum access_flag {
     ACCESS_FORESEEN = 1 << 4,   /* the address is that of the next access, which it leads to */
     ACCESS_WATCHED = 1 << 5,    /* it was seen by a watchpoint */
     ACCESS_NAMED = 1 << 6,      /* a name for the address was looked for */
+    ACCESS_RENEWED = 1 << 7, /* its line is now in another mapping, or a block from another site */
 };
 
 enum {
@@ -332,7 +333,8 @@ struct region_record {
     uint64_t address;
     uint64_t size;
     uint32_t stack; /* that allocated a block; STACK_NONE where an earlier row's has gone */
-    /* Of a mapping: its file, and where in that it begins. */
+    /* Of a mapping: its file, and where in that it begins. Without one, an earlier row's has gone.
+     */
     const char *file_name;
     uint64_t device;
     uint64_t file_number;

@@ -155,6 +155,36 @@ static void test_threads_that_take_turns_do_not_share(void **state G_GNUC_UNUSED
     }
 }
 
+/* Each turn is shorter than the time between two samples, so both threads seem always present. */
+static void test_turns_between_barriers_are_no_sharing(void **state G_GNUC_UNUSED)
+{
+    uint32_t first = begin_pool(2, 2, 200);
+    for (int step = 0; step < 400; step++) {
+        uint32_t turn = step % 2;
+        double end_ms = (step + 1) / 2.0;
+        double time_ms = (schedule.players[first + turn].now_ms + end_ms) / 2;
+        runs(first + turn, end_ms, "store#11");
+        adds_access(first + turn, time_ms, "store#11", LINE + UINT64_C(8) * turn, WRITES);
+        schedule_arrive(first + !turn);
+        schedule.players[first + !turn].now_ms = end_ms - 0.01;
+        waits(first + !turn, end_ms, BARRIER, first + turn);
+    }
+    assert_no_sharing();
+}
+
+static void test_a_line_that_passes_to_another_object_is_judged_anew(void **state G_GNUC_UNUSED)
+{
+    uint32_t first = begin_pool(2, 2, 200);
+    for (uint32_t i = 0; i < 2; i++) {
+        uses(first + i, 100, LINE + UINT64_C(8) * i, WRITES);
+        uses(first + i, 101, LINE, i ? WRITES : WRITES | ACCESS_RENEWED);
+        uses(first + i, 200, LINE, WRITES);
+    }
+    schedule_end();
+    assert_within(cause_ms("false_sharing"), 200, 4);
+    assert_within(cause_ms("true_sharing"), 200, 4);
+}
+
 static void watch_a_writer(uint64_t interval_ns, int quiet_count)
 {
     uint32_t first = begin_pool(2, 2, 100);
@@ -213,15 +243,15 @@ static void test_processes_share_a_line_only_through_one_file(void **state G_GNU
     assert_no_sharing();
 }
 
-/* With a `stride`, it goes up by that from one sample to the next; else anywhere. */
-static double stall_ms_of(int32_t megabytes, uint64_t stride, uint32_t flags)
+/* It goes through places that are `gap` bytes apart: in order without a `place_count`, or else at
+ * random. */
+static double stall_ms_of(uint64_t gap, int32_t place_count, uint32_t flags)
 {
     schedule_begin(1);
     uint32_t thread = new_process("demo", 0, 0);
     g_autoptr(GRand) dice = g_rand_new_with_seed(1);
     for (int i = 0; i < 200; i++)
-        uses(thread, i + 1,
-             HEAP + (stride ? i * stride : (uint64_t)g_rand_int_range(dice, 0, megabytes << 20)),
+        uses(thread, i + 1, HEAP + gap * (place_count ? g_rand_int_range(dice, 0, place_count) : i),
              ACCESS_STALLS | flags);
     schedule_end();
     return cause_ms("memory_stall");
@@ -229,10 +259,11 @@ static double stall_ms_of(int32_t megabytes, uint64_t stride, uint32_t flags)
 
 static void test_only_leaps_through_much_memory_miss_the_caches(void **state G_GNUC_UNUSED)
 {
-    assert_near(stall_ms_of(2, 0, 0), 0);
-    assert_near(stall_ms_of(0, 5 << 20, 0), 0);
-    assert_near(stall_ms_of(64, 0, ACCESS_SEQUENTIAL), 0);
-    assert_near(stall_ms_of(64, 0, 0), 200);
+    assert_near(stall_ms_of(2, 1 << 20, 0), 0);
+    assert_near(stall_ms_of(1 << 20, 500, 0), 0);
+    assert_near(stall_ms_of(5 << 20, 0, 0), 0);
+    assert_near(stall_ms_of(64, 1 << 20, ACCESS_SEQUENTIAL), 0);
+    assert_near(stall_ms_of(64, 1 << 20, 0), 200);
     ASK(.view = "findings");
     assert_string_equal(text_of(0, COLUMN_KIND), "memory_stall");
     assert_number(0, COLUMN_LINE, 12);
@@ -254,6 +285,8 @@ int main(void)
         SKETCH_TEST(test_a_slot_that_passes_to_a_new_thread_is_still_its_own),
         SKETCH_TEST(test_lines_that_are_apart_or_only_read_are_hot_but_not_shared),
         SKETCH_TEST(test_threads_that_take_turns_do_not_share),
+        SKETCH_TEST(test_turns_between_barriers_are_no_sharing),
+        SKETCH_TEST(test_a_line_that_passes_to_another_object_is_judged_anew),
         SKETCH_TEST(test_a_watched_writer_counts_as_often_as_it_is_busy),
         SKETCH_TEST(test_a_contended_locks_line_is_the_locks),
         SKETCH_TEST(test_processes_share_a_line_only_through_one_file),

@@ -139,7 +139,8 @@ static void offer_target(struct search *search, Dwarf_Die type, uint64_t offset,
         return;
     char *text = path.text[0]               ? g_strdup_printf("(*%s)%s", expression, path.text)
                  : is_reference_count(type) ? g_strconcat(expression, ".use_count", NULL)
-                                            : g_strconcat("*", expression, NULL);
+                 : search->access_size && !route->is_single ? g_strconcat(expression, "[0]", NULL)
+                                                            : g_strconcat("*", expression, NULL);
     offer(search, DATA_POINTER, text, &path, route);
 }
 
