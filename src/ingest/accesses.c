@@ -85,7 +85,6 @@ static void add_access(const struct scene *scene, const struct access *access,
         .address = access->address,
         .amount = access->size,
         .flags = flags | (access->writes ? ACCESS_WRITES : 0) |
-                 (access->is_sequential ? ACCESS_SEQUENTIAL : 0) |
                  (access->is_foreseen ? ACCESS_FORESEEN : 0) |
                  (line && line->heat > 1 ? ACCESS_HOT : 0),
     };
@@ -110,7 +109,10 @@ static void add_stall(const struct scene *scene, const struct access *access)
             : heat_add(&ingest->heat, scene->thread->process->id, access->address, ingest->now_ns);
     if (line)
         line->staller = scene->thread->key;
-    add_access(scene, access, line, ACCESS_STALLS);
+    bool is_sequential =
+        (!line || line->heat == 1) &&
+        access_finder_is_sequential(module_access_finder(scene->module), access->code_address);
+    add_access(scene, access, line, ACCESS_STALLS | (is_sequential ? ACCESS_SEQUENTIAL : 0));
 }
 
 /* An access that did not stall matters only on a line that another thread stalls on. */
@@ -187,5 +189,7 @@ void accesses_add_watched(struct ingest *ingest, struct thread *thread,
     struct access access;
     /* In another process the line may have no warmth of its own. */
     if (finder && access_finder_find_watched(finder, &scene.stopped, report->word, &access))
-        add_access(&scene, &access, &(struct warm_line){.heat = UINT32_MAX}, ACCESS_WATCHED);
+        add_access(&scene, &access,
+                   &(struct warm_line){.heat = UINT32_MAX, .stall_count = UINT64_MAX},
+                   ACCESS_WATCHED);
 }

@@ -7,7 +7,9 @@
 
 enum {
     /* At the settled rate, a line gets this warm if it takes a sixteenth of one thread's time. */
-    NOTABLE_HEAT = 6
+    NOTABLE_HEAT = 6,
+    /* Most programs have dozens of such lines that no other thread uses, and names take time. */
+    NOTABLE_LONE_STALLS = 20,
 };
 
 static struct warm_line *slot_of(struct heat *heat, uint32_t process, uint64_t address)
@@ -48,6 +50,7 @@ struct warm_line *heat_add(struct heat *heat, uint32_t process, uint64_t address
         *line = (struct warm_line){address - address % CACHE_LINE_BYTES, process, 0, now_ns};
     }
     line->heat++;
+    line->stall_count++;
     line->stalled_ns = now_ns;
     if (line->heat >= NOTABLE_HEAT && now_ns >= line->next_watch_ns &&
         (!heat->to_watch || goes_before(line, heat->to_watch)))
@@ -58,5 +61,6 @@ struct warm_line *heat_add(struct heat *heat, uint32_t process, uint64_t address
 bool warm_line_is_notable(const struct warm_line *line)
 {
     bool has_two_users = line->users & (line->users - 1);
-    return line->heat >= (has_two_users && line->is_written ? NOTABLE_HEAT / 2 : NOTABLE_HEAT);
+    return has_two_users && line->is_written ? line->heat >= NOTABLE_HEAT / 2
+                                             : line->stall_count >= NOTABLE_LONE_STALLS;
 }

@@ -14,6 +14,7 @@ struct warm_line {
     uint32_t process; /* the recording's id */
     uint32_t heat;    /* its stalls, of which older ones count for less */
     uint64_t cooled_ns;
+    uint64_t stall_count;
     uint64_t stalled_ns; /* when the last was */
     uint64_t users;      /* a bit for each thread that it is known of, by its id modulo 64 */
     uint32_t staller;    /* the key of the last thread to stall */
@@ -41,7 +42,7 @@ struct warm_line *heat_find(struct heat *heat, uint32_t process, uint64_t addres
 /* Notes a stall. NULL if a warmer line keeps its place in the table. */
 struct warm_line *heat_add(struct heat *heat, uint32_t process, uint64_t address, uint64_t now_ns);
 
-/* Whether it takes enough time to be worth a name and a watch. */
+/* Whether it takes enough time to be worth a name. */
 bool warm_line_is_notable(const struct warm_line *line);
 
 static inline uint64_t warm_line_user(uint32_t thread_id)

@@ -6,7 +6,9 @@
 #include "base/units.h"
 
 /* The recorder may have the CPU of the word's writer, but not for this long. */
-#define REREAD_INTERVAL_NS (5 * NS_PER_MS)
+#define FIRST_REREAD_NS (5 * NS_PER_MS)
+/* A read takes up to 10 µs, and a hot loop has several words. */
+#define REREAD_INTERVAL_NS (40 * NS_PER_MS)
 
 size_t peek_bytes(uint32_t tid, uint64_t address, void *bytes, size_t size)
 {
@@ -25,12 +27,12 @@ bool steady_words_read(struct steady_words *words, uint32_t process, uint32_t ti
         return false;
     }
     uint64_t now_ns = monotonic_ns();
-    if (now_ns - word->read_ns >= REREAD_INTERVAL_NS) {
+    if (now_ns >= word->due_ns) {
         /* Once the thread has ended, what was last seen holds for its last samples. */
         uint64_t before = word->value;
         if (peek_bytes(tid, address, &word->value, sizeof word->value) == sizeof word->value)
-            word->is_steady = word->read_ns && word->value == before;
-        word->read_ns = now_ns;
+            word->is_steady = word->due_ns && word->value == before;
+        word->due_ns = now_ns + (word->due_ns ? REREAD_INTERVAL_NS : FIRST_REREAD_NS);
     }
     *value = word->value;
     return word->is_steady;

@@ -19,7 +19,7 @@ struct steady_words {
     struct steady_word {
         uint64_t address;
         uint64_t value;
-        uint64_t read_ns;
+        uint64_t due_ns; /* of its next read; 0 before the first */
         uint32_t process;
         bool is_steady;
     } words[STEADY_WORD_COUNT];

@@ -235,7 +235,7 @@ enum access_flag {
     ACCESS_WRITES = 1 << 0,
     ACCESS_STALLS = 1 << 1,     /* the sample's time is that of this access */
     ACCESS_HOT = 1 << 2,        /* a recent sample stalled on the same cache line */
-    ACCESS_SEQUENTIAL = 1 << 3, /* its loop goes through memory in small steps */
+    ACCESS_SEQUENTIAL = 1 << 3, /* it is not hot, and its loop goes on in small steps */
     ACCESS_FORESEEN = 1 << 4,   /* the address is that of the next access, which it leads to */
     ACCESS_WATCHED = 1 << 5,    /* it was seen by a watchpoint */
     ACCESS_NAMED = 1 << 6,      /* a name for the address was looked for */

@@ -16,8 +16,7 @@ struct access {
     bool writes;   /* itself, or a store to the same place follows at once */
     bool is_local; /* a variable of the function's own frame */
     bool is_stalled;
-    bool is_sequential; /* these two as in enum access_flag, and only if it is stalled */
-    bool is_foreseen;
+    bool is_foreseen; /* as in enum access_flag */
 };
 
 /* A thread that was interrupted in a file's code. */
@@ -33,11 +32,15 @@ struct access_finder *access_finder_create(struct binary *binary);
 void access_finder_destroy(struct access_finder *finder);
 
 /* Fills `accesses`, the latest first, and returns how many there are. At most one is stalled. Most
- * addresses are sampled only once, so the first sample at each is not looked into. */
+ * addresses are sampled only once, so the first sample at each is not looked into, nor are the
+ * first few in a large function. */
 size_t access_finder_find(struct access_finder *finder, const struct stopped_thread *thread,
                           struct access accesses[ACCESS_LIMIT]);
 /* The access to `word` at which a watchpoint stopped the thread. False if it is not understood. */
 bool access_finder_find_watched(struct access_finder *finder, const struct stopped_thread *thread,
                                 uint64_t word, struct access *access);
-/* The file's addresses of the globals that the function around `code_address` names. */
+/* Whether the instruction is in a loop that takes it through memory in small steps. */
+bool access_finder_is_sequential(struct access_finder *finder, uint64_t code_address);
+/* The file's addresses of the globals that the function around `code_address` names, or NULL.
+ * Release it with g_array_unref. */
 GArray *access_finder_list_globals(struct access_finder *finder, uint64_t code_address);

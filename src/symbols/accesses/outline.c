@@ -2,6 +2,14 @@
 
 #include "base/order.h"
 
+/* What begins at a byte. */
+enum mark {
+    MARK_NOTHING,
+    MARK_GOES_ON,
+    MARK_CALL,
+    MARK_LEAVES,
+};
+
 static const struct edge *edge_at(const struct outline *outline, guint index)
 {
     return &g_array_index(outline->edges, struct edge, index);
@@ -17,9 +25,13 @@ static int compare_edges(const void *first_pointer, const void *second_pointer)
 struct outline *outline_create(const struct listing *code, struct range function)
 {
     struct outline *outline = g_new(struct outline, 1);
-    *outline = (struct outline){function, g_array_new(false, false, sizeof(struct edge))};
+    *outline = (struct outline){function, g_array_new(false, false, sizeof(struct edge)),
+                                g_malloc0(function.end - function.start)};
     for (uint64_t address = function.start; address && address < function.end;) {
         struct operation operation = listing_decode_flow(code, address);
+        outline->marks[address - function.start] = operation.kind == OPERATION_CALL ? MARK_CALL
+                                                   : operation.may_fall_through     ? MARK_GOES_ON
+                                                                                    : MARK_LEAVES;
         struct edge edge = {address, operation.destination};
         if (operation.kind != OPERATION_CALL && edge.to >= function.start && edge.to < function.end)
             g_array_append_val(outline->edges, edge);
@@ -35,6 +47,7 @@ struct outline *outline_create(const struct listing *code, struct range function
 void outline_destroy(struct outline *outline)
 {
     g_array_unref(outline->edges);
+    g_free(outline->marks);
     g_free(outline);
 }
 
@@ -56,27 +69,30 @@ struct loop outline_loop(const struct outline *outline, uint64_t address)
     return best.head ? best : (struct loop){0};
 }
 
-/* Instructions can only be told apart forwards, from one that is known to begin. */
-uint64_t outline_above(const struct outline *outline, struct listing *code, uint64_t address)
+static enum mark mark_at(const struct outline *outline, uint64_t address)
 {
-    guint index = first_edge_to(outline, address);
-    uint64_t start = index ? edge_at(outline, index - 1)->to : outline->function.start;
-    while (start && start < address) {
-        uint64_t next = listing_operation(code, start).next;
-        if (next == address)
-            return start;
-        start = next;
+    const struct range *function = &outline->function;
+    return address >= function->start && address < function->end
+               ? outline->marks[address - function->start]
+               : MARK_NOTHING;
+}
+
+uint64_t outline_above(const struct outline *outline, uint64_t address)
+{
+    for (uint64_t above = address;
+         mark_at(outline, address) && above-- > outline->function.start;) {
+        if (mark_at(outline, above))
+            return above;
     }
     return 0;
 }
 
-uint64_t outline_previous(const struct outline *outline, struct listing *code, struct loop loop,
-                          uint64_t address)
+uint64_t outline_previous(const struct outline *outline, struct loop loop, uint64_t address)
 {
-    uint64_t previous = address == loop.head ? 0 : outline_above(outline, code, address);
-    if (previous && listing_operation(code, previous).kind == OPERATION_CALL)
+    uint64_t previous = address == loop.head ? 0 : outline_above(outline, address);
+    if (mark_at(outline, previous) == MARK_CALL)
         return 0;
-    if (previous && !listing_operation(code, previous).may_fall_through)
+    if (mark_at(outline, previous) == MARK_LEAVES)
         previous = 0;
     for (guint i = first_edge_to(outline, address);
          i < outline->edges->len && edge_at(outline, i)->to == address; i++) {

@@ -11,7 +11,8 @@ struct edge {
 
 struct outline {
     struct range function;
-    GArray *edges; /* by their destinations */
+    GArray *edges;  /* by their destinations */
+    uint8_t *marks; /* for each byte of it */
 };
 
 /* From its first instruction to the branch that goes back there. */
@@ -26,8 +27,7 @@ void outline_destroy(struct outline *outline);
 /* The innermost one around `address`. */
 struct loop outline_loop(const struct outline *outline, uint64_t address);
 /* The operation that ends at `address`, or 0. */
-uint64_t outline_above(const struct outline *outline, struct listing *code, uint64_t address);
+uint64_t outline_above(const struct outline *outline, uint64_t address);
 /* The operation that ran just before the one at `address`, or 0 if that is in doubt or a call. In a
  * loop, the thread is taken to have been round it before. */
-uint64_t outline_previous(const struct outline *outline, struct listing *code, struct loop loop,
-                          uint64_t address);
+uint64_t outline_previous(const struct outline *outline, struct loop loop, uint64_t address);

@@ -1,19 +1,16 @@
 #include "symbols/accesses/plan.h"
 
-#include "symbols/accesses/stride.h"
-
 enum {
     LONGEST_CYCLE_STEPS = 64
 };
 
 /* Many backward jumps only return from a rare path, so a thread is taken to have come round only a
  * loop that has no other way through it. */
-static bool is_one_cycle(const struct outline *outline, struct listing *code, struct loop loop,
-                         uint64_t address)
+static bool is_one_cycle(const struct outline *outline, struct loop loop, uint64_t address)
 {
     uint64_t previous = address;
     for (int count = 0; previous && count < LONGEST_CYCLE_STEPS; count++) {
-        previous = outline_previous(outline, code, loop, previous);
+        previous = outline_previous(outline, loop, previous);
         if (previous == address)
             return true;
     }
@@ -25,9 +22,9 @@ static size_t add_steps_before(struct planned_step *steps, const struct outline 
 {
     uint64_t addresses[STEPS_BEFORE];
     size_t count = 0;
-    if (loop.tail && !is_one_cycle(outline, code, loop, address))
+    if (loop.tail && !is_one_cycle(outline, loop, address))
         loop = (struct loop){0};
-    while (count < STEPS_BEFORE && (address = outline_previous(outline, code, loop, address))) {
+    while (count < STEPS_BEFORE && (address = outline_previous(outline, loop, address))) {
         addresses[count++] = address;
         /* An earlier round of a short loop would only repeat its accesses. */
         if (count > 1 && address == addresses[0]) {
@@ -82,10 +79,5 @@ struct plan *plan_create(const struct outline *outline, struct listing *code, ui
     *plan = (struct plan){count, count, count};
     add_steps_after(plan, code, loop, address);
     mark_slices(plan);
-    for (size_t i = count - MIN(count, STALL_REACH); i < count; i++) {
-        struct planned_step *planned = &plan->steps[i];
-        planned->is_sequential = step_uses_memory(&planned->step) && !planned->is_local &&
-                                 stride_is_small(code, loop, planned->step.address);
-    }
     return g_realloc(plan, sizeof *plan + plan->count * sizeof *plan->steps);
 }

@@ -9,16 +9,12 @@ enum {
     /* Unoptimised code takes a dozen operations to work out an element's address. */
     STEPS_BEFORE = 20,
     STEPS_AFTER = 12,
-    /* An interrupt is taken when the stalled access retires, and up to three more retire with it.
-     */
-    STALL_REACH = 4,
 };
 
 struct planned_step {
     struct code_step step;
     bool is_local;      /* its memory is a variable of the frame, if the frame pointer is one */
     bool feeds_address; /* what it loads goes into the address of a later access */
-    bool is_sequential;
 };
 
 struct plan {

@@ -4,6 +4,9 @@
 
 enum {
     STEP_LIMIT = STEPS_BEFORE + STEPS_AFTER,
+    /* An interrupt is taken when the stalled access retires, and up to three more retire with it.
+     */
+    STALL_REACH = 4,
     /* A frame pointer that is further than this above the stack pointer is some other pointer. */
     LARGEST_FRAME_BYTES = 1 << 20,
     /* Nothing is mapped below this. */
@@ -69,9 +72,10 @@ static bool run_step(struct trace *trace, size_t index)
     find_address(trace, index);
     bool is_loaded = load(trace, index, ~after->known, &loaded);
     step_run(step_at(trace, index), &registers, trace->load_bias, is_loaded ? &loaded : NULL);
-    for (unsigned number = 0; number < REGISTER_COUNT; number++) {
-        if (!(registers.known & REGISTER_BIT(number)))
-            continue;
+    uint64_t news =
+        registers.known & (~after->known | step_at(trace, index)->effects.written_registers);
+    for (; news; news &= news - 1) {
+        unsigned number = (unsigned)__builtin_ctzll(news);
         if (!(after->known & REGISTER_BIT(number)))
             registers_set(after, number, registers.values[number]);
         else if (!is_loaded &&
@@ -137,7 +141,6 @@ static size_t list_accesses(const struct trace *trace, struct access *accesses)
         struct access access = access_at(trace, i);
         if (!has_stall && !access.is_local && done_count - i <= STALL_REACH) {
             has_stall = access.is_stalled = true;
-            access.is_sequential = trace->plan->steps[i].is_sequential;
             access.is_foreseen = !access.address;
             access.writes &= !access.is_foreseen;
             access.address = access.address ?: foresee(trace, i);
