@@ -12,8 +12,8 @@
 #define FIRST_REST_NS (40 * NS_PER_MS)
 #define REST_DOUBLINGS 5
 /* Watching may take this much at once, and this part of the time that passes. */
-#define FREE_NS (1500 * NS_PER_US)
-#define BUDGET_DIVISOR 250
+#define FREE_NS (2500 * NS_PER_US)
+#define BUDGET_DIVISOR 1000
 /* A thread that has had a watchpoint no longer shares its perf events with its siblings, which
  * makes each of its switches dearer by microseconds. So it has to run this long between two. */
 #define LEAST_RUN_NS NS_PER_MS

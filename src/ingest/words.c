@@ -103,12 +103,24 @@ void words_name_global(struct ingest *ingest, struct process *process, uint32_t 
     place_of(ingest, process, stack, address);
 }
 
+/* The last that was made of a word, from one stack. */
+enum inspection {
+    AS_LOCK = 1,
+    AS_ACCESS, /* which finds more */
+};
+
+static bool lacks_inspection(struct ingest *ingest, struct process *process, uint32_t stack,
+                             uint64_t address, enum inspection wanted)
+{
+    return stack >= STACK_FIRST_ID && place_of(ingest, process, stack, address) != WORD_GLOBAL &&
+           pair_map_get(&ingest->dictionary.current.inspections,
+                        (uint64_t)process->id << 32 | stack, address) < wanted;
+}
+
 bool words_want_copy(struct ingest *ingest, struct process *process, uint32_t stack,
                      uint64_t address)
 {
-    return stack >= STACK_FIRST_ID && place_of(ingest, process, stack, address) != WORD_GLOBAL &&
-           !pair_map_get(&ingest->dictionary.current.inspections,
-                         (uint64_t)process->id << 32 | stack, address);
+    return lacks_inspection(ingest, process, stack, address, AS_LOCK);
 }
 
 struct frame_context {
@@ -138,10 +150,11 @@ static void add_frame(void *pointer, const struct registers *registers, uint64_t
 
 static struct data_request *create_inspection(struct ingest *ingest, const struct process *process,
                                               uint32_t stack, uint64_t address,
-                                              const struct stack_copy *copy)
+                                              const struct stack_copy *copy,
+                                              enum inspection inspection)
 {
     pair_map_set(&ingest->dictionary.current.inspections, (uint64_t)process->id << 32 | stack,
-                 address, true);
+                 address, inspection);
     struct data_request *request = create_request(ingest, process, address);
     request->stack_fingerprint = dictionary_fingerprint(&ingest->dictionary, stack);
     request->frames = g_array_new(false, false, sizeof(struct data_frame));
@@ -156,8 +169,8 @@ void words_name_through_copy(struct ingest *ingest, struct process *process, uin
 {
     if (!words_want_copy(ingest, process, stack, address))
         return;
-    struct frame_context context = {ingest, process,
-                                    create_inspection(ingest, process, stack, address, copy)};
+    struct frame_context context = {
+        ingest, process, create_inspection(ingest, process, stack, address, copy, AS_LOCK)};
     stacks_visit_frames(ingest, process, copy,
                         &(struct frame_visitor){add_frame, &context, INSPECTED_FRAME_LIMIT});
     naming_name_data(ingest->naming, context.request);
@@ -205,10 +218,10 @@ bool words_name_accessed(struct ingest *ingest, const struct thread *thread,
 {
     struct process *process = thread->process;
     size_t known_count = ingest->dictionary.current.words.count;
-    if (!words_want_copy(ingest, process, access->stack, access->address))
+    if (!lacks_inspection(ingest, process, access->stack, access->address, AS_ACCESS))
         return ingest->dictionary.current.words.count > known_count;
     struct data_request *request =
-        create_inspection(ingest, process, access->stack, access->address, copy);
+        create_inspection(ingest, process, access->stack, access->address, copy, AS_ACCESS);
     request->access_size = (uint8_t)access->amount;
     request->snippets = g_array_new(false, false, sizeof(struct snippet));
     struct frame_context context = {ingest, process, request};

@@ -10,8 +10,9 @@
 enum {
     /* No core has a larger cache of its own. */
     FAR_LEAP_BYTES = 2 << 20,
-    CACHED_LINE_COUNT = (1 << 20) / CACHE_LINE_BYTES,
-    /* Of that many lines, this many stalls draw eight twice. */
+    /* Every core's holds this many. The limit is no higher because a walk that goes round and round
+     * draws some lines twice, however many there are. */
+    CACHED_LINE_COUNT = (256 << 10) / CACHE_LINE_BYTES,
     DRAW_SIZE = 512,
 };
 
