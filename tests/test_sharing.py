@@ -4,6 +4,7 @@ import csv
 import io
 import os
 import sys
+from dataclasses import replace
 
 import pytest
 
@@ -61,7 +62,13 @@ def test_unoptimised_code_gives_the_same(mode, build, record):
 
 @pytest.mark.parametrize("mode", ["heap_atomic_read", "one_cpu"])
 def test_the_user_collector_gives_the_same(mode, way, build):
-    record_known(BY_MODE[mode], way.record, build("sharing.c", "-O0"))
+    record_known(BY_MODE[mode], way.record, build(BY_MODE[mode].source.name, "-O0"))
+
+
+def test_a_chase_is_found_without_the_variables_below_the_stack_pointer(with_perf, build):
+    """Perf's copy of the stack lacks them, so the memory has no name."""
+    case = replace(BY_MODE["by_pointers"], object="memory used in by_pointers", read=())
+    record_known(case, with_perf.record, build("chase.c", "-O0"))
 
 
 @pytest.fixture(scope="module")

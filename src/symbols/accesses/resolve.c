@@ -36,18 +36,26 @@ static void find_address(struct trace *trace, size_t index)
         *address = 0;
 }
 
-/* Whether a store between that step and the sample changed what it loads. */
-static bool is_overwritten(const struct trace *trace, size_t index)
+/* The last store between that step and the sample that changes what it loads, plus one; or 0. */
+static size_t find_store(const struct trace *trace, size_t index)
 {
     uint64_t address = trace->addresses[index];
     size_t done_count = trace->plan->done_count;
-    for (size_t i = MIN(index, done_count); i < MAX(index, done_count); i++) {
+    for (size_t i = MAX(index, done_count); i-- > MIN(index, done_count);) {
         const struct effects *effects = &step_at(trace, i)->effects;
         if (effects->stores && trace->addresses[i] + effects->memory.size > address &&
             address + step_at(trace, index)->effects.memory.size > trace->addresses[i])
-            return true;
+            return i + 1;
     }
-    return false;
+    return 0;
+}
+
+static bool forward(const struct trace *trace, size_t store, size_t index, uint64_t *value)
+{
+    return store < index && trace->addresses[store] == trace->addresses[index] &&
+           step_at(trace, store)->effects.memory.size >=
+               step_at(trace, index)->effects.memory.size &&
+           step_result(step_at(trace, store), &trace->before[store], trace->load_bias, NULL, value);
 }
 
 /* `wanted` are the registers that only running the step can tell. */
@@ -55,8 +63,11 @@ static bool load(const struct trace *trace, size_t index, uint64_t wanted, uint6
 {
     const struct stopped_thread *thread = trace->thread;
     uint64_t address = trace->addresses[index];
-    if (!address || !trace->plan->steps[index].feeds_address || is_overwritten(trace, index))
+    if (!address || !trace->plan->steps[index].feeds_address)
         return false;
+    size_t store = find_store(trace, index);
+    if (store)
+        return forward(trace, store - 1, index, value);
     return thread->stack.read_word(thread->stack.context, address, value) ||
            (step_at(trace, index)->effects.written_registers & wanted &&
             thread->steady.read_word(thread->steady.context, address, value));
@@ -119,12 +130,15 @@ static struct access access_at(const struct trace *trace, size_t index)
 static uint64_t foresee(const struct trace *trace, size_t index)
 {
     uint64_t loaded = step_at(trace, index)->effects.written_registers;
+    uint64_t variable = 0; /* in which unoptimised code keeps it */
     for (size_t i = index + 1; i < trace->plan->count; i++) {
         const struct code_step *step = step_at(trace, i);
         if (operand_registers(&step->effects.memory) & loaded)
             return trace->addresses[i];
-        loaded = step_sources(step) & loaded ? loaded | step->effects.written_registers
-                                             : loaded & ~step->effects.written_registers;
+        bool follows = step_sources(step) & loaded || (variable && trace->addresses[i] == variable);
+        variable = follows && step->effects.stores ? trace->addresses[i] : variable;
+        loaded = follows ? loaded | step->effects.written_registers
+                         : loaded & ~step->effects.written_registers;
     }
     return 0;
 }
