@@ -14,6 +14,8 @@ enum {
      * draws some lines twice, however many there are. */
     CACHED_LINE_COUNT = (256 << 10) / CACHE_LINE_BYTES,
     DRAW_SIZE = 512,
+    /* The heap and the mapped memory lie terabytes apart, which is no part of what is used. */
+    GAP_BETWEEN_MAPPINGS = 1 << 30,
 };
 
 /* The way of one thread's instruction through memory. */
@@ -21,8 +23,6 @@ struct walk {
     struct spot *range;
     uint64_t count;
     uint64_t last;
-    uint64_t lowest;
-    uint64_t highest;
     bool rose;
 };
 
@@ -124,9 +124,6 @@ static void leap(struct walk *walk, uint64_t address)
     }
     walk->rose = rises;
     walk->last = address;
-    walk->lowest = MIN(walk->lowest ?: address, address);
-    walk->highest = MAX(walk->highest, address);
-    range->span = MAX(range->span, walk->highest - walk->lowest);
 }
 
 static int compare_lines(const void *first, const void *second)
@@ -142,14 +139,18 @@ static void count_draw(struct spot *range, GArray *draw)
     const uint64_t *lines = (const uint64_t *)draw->data;
     uint64_t once = 0;
     uint64_t twice = 0;
+    uint64_t span = 0;
     for (guint first = 0, end = 0; first < draw->len; first = end) {
         while (end < draw->len && lines[end] == lines[first])
             end++;
+        uint64_t gap = first ? (lines[first] - lines[first - 1]) * CACHE_LINE_BYTES : 0;
+        span += gap < GAP_BETWEEN_MAPPINGS ? gap : CACHE_LINE_BYTES;
         once += end - first == 1;
         twice += end - first == 2;
     }
     if (twice <= 1 || once * once / (2 * (twice - 1)) >= CACHED_LINE_COUNT)
         range->cold_count += once;
+    range->span = MAX(range->span, span);
     g_array_set_size(draw, 0);
 }
 

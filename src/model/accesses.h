@@ -23,7 +23,7 @@ struct spot {
     uint64_t stall_ns;
 
     /* Without an address. A leap is from one of a thread's stalls to its next. */
-    uint64_t span; /* the most bytes that one thread's addresses cover */
+    uint64_t span; /* the bytes that its addresses spread over */
     uint64_t leap_count;
     uint64_t far_count;
     uint64_t turn_count; /* against the direction of the one before */

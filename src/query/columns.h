@@ -103,7 +103,7 @@ enum unit {
     X(REMARK, "remark", "remark", TEXT, "how much") \
     X(STALL, "stall_s", "stall", TIME, "CPU time in which samples were at an access to this memory") \
     X(VERDICT, "verdict", "verdict", TEXT, "false or true sharing; in memory also lock or misses") \
-    X(SPAN, "span_bytes", "bytes", COUNT, "a cache line's size, or how far one thread's addresses spread") \
+    X(SPAN, "span_bytes", "bytes", COUNT, "a cache line's size, or how far the addresses spread") \
     X(MAPPED_FILE, "mapped_file", "mapped file", TEXT, "through which processes share the memory") \
     X(ALLOCATION_FUNCTION, "allocation_function", "allocated in", FUNCTION, \
       "with --heap, the user's frame that allocated the memory") \
