@@ -152,7 +152,8 @@ def preloading(library: str, *flags: str) -> Iterator[list[str]]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / f"{library}.so"
         compile_to(path, EXAMPLES / f"{library}.c", "-shared", "-fPIC", *flags)
-        yield ["env", f"LD_PRELOAD={path}"]
+        # Under polling, the variable already holds Weft's sampler.
+        yield ["sh", "-c", 'LD_PRELOAD="$0 $LD_PRELOAD" exec "$@"', str(path)]
 
 
 @contextlib.contextmanager
