@@ -147,7 +147,7 @@ void step_undo(const struct code_step *step, struct registers *registers)
         second->size == sizeof after)
         registers_set(registers, (unsigned)second->base, after);
     else if ((adds || operation->kind == OPERATION_SUBTRACT) &&
-             operand_registers(&operation->first) == operand_registers(target) &&
+             operation->first.kind == OPERAND_REGISTER && operation->first.base == target->base &&
              value_of(second, registers, NULL, &amount))
         registers_set(registers, (unsigned)target->base,
                       cut(adds ? after - amount : after + amount, target->size));
